@@ -1,0 +1,52 @@
+/* What generated code calls. docc links these definitions into every object that has a region,
+ * as hidden link-once symbols, so an object needs no library in order to link. */
+#ifndef DOCC_STUB_H
+#define DOCC_STUB_H
+
+#include <stdint.h>
+
+/* One optimised loop nest. Writable, and private to its object. */
+struct docc_region {
+  const char *function;    /* the enclosing function, demangled */
+  const char *location;    /* "file:line:column", or "loop N" without debug locations */
+  const char *summary;     /* what was done to it, such as "Contraction" */
+  const char *runtime_dir; /* where to look for the runtime when its soname does not resolve */
+  void *state;             /* the runtime's; null at first */
+};
+
+/* Runs iterations [begin, end). `worker` is below the team's size, and no two concurrent calls
+ * for one loop share it. A worker may be called several times, or never. */
+typedef void docc_body(void *context, int64_t begin, int64_t end, int64_t worker);
+
+/* Iterations differ in cost, so hand them out in small pieces. */
+#define DOCC_UNEVEN 1u
+
+/* Work, in the compiler's units, below which the original loop runs. */
+#define DOCC_DEFAULT_MIN_WORK 200000
+
+/* DOCC_MIN_WORK, set once by a start-up constructor. */
+extern int64_t __docc_v1_min_work;
+/* What callers compare work with, inline. It equals the minimum, except that it is INT64_MIN
+ * when profiling, so that small calls are counted too, and when the minimum is 0. */
+extern int64_t __docc_v1_gate;
+
+/* Bracket one call of a region. `refusal` is null when the optimised path ran, and otherwise
+ * says why the original loop will. */
+uint64_t __docc_v1_begin(struct docc_region *region);
+void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
+                   const char *refusal);
+
+/* How many threads `work` deserves here and now: 1 to DOCC_MAX_WORKERS. */
+#define DOCC_MAX_WORKERS 256
+int64_t __docc_v1_workers(struct docc_region *region, int64_t work);
+
+/* Runs [begin, end), which may be empty, on at most `workers` threads. Afterwards errno and the
+ * floating-point flags are as if the pieces had run in order on the calling thread. */
+void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *context,
+                            int64_t begin, int64_t end, int64_t workers, uint32_t flags);
+
+/* Heap memory aligned to 64 bytes, or null. */
+void *__docc_v1_allocate(int64_t bytes);
+void __docc_v1_release(void *memory);
+
+#endif
