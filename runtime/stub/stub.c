@@ -1,0 +1,229 @@
+/* The part of the runtime that travels inside every object with a region: it reads the settings,
+ * finds the real runtime on first need, and stands in for it when there is none.
+ *
+ * It is compiled once to IR and linked into modules for any 64-bit Linux target, so it includes no
+ * libc header and uses only integers and pointers. It takes no lock, so `fork` cannot strand one.
+ * Everything shared is non-static, so that a linked program keeps one copy of it. */
+#include "stub.h"
+
+#include <stddef.h>
+
+#define WEAK __attribute__((weak))
+#define INLINE static inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+
+/* Weak, so that an object still links with -nostdlib. `dlopen` is looked up instead of named,
+ * because naming it makes every static link print a warning. */
+WEAK int *__errno_location(void);
+WEAK char *getenv(const char *name);
+WEAK unsigned long getauxval(unsigned long type);
+WEAK long write(int file, const void *bytes, size_t count);
+WEAK void *dlsym(void *library, const char *name);
+WEAK char *dlerror(void);
+WEAK void *aligned_alloc(size_t alignment, size_t bytes);
+WEAK void free(void *memory);
+typedef void *dlopen_function(const char *path, int flags);
+
+enum { AT_PHDR = 3, AT_PHNUM = 5, AT_SECURE = 23, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
+
+/* Mirrors `Table` in src/abi.rs. Each entry preserves errno. */
+struct docc_runtime {
+  uint64_t (*begin)(struct docc_region *region);
+  void (*end)(struct docc_region *region, uint64_t begun, const char *refusal);
+  int64_t (*workers)(struct docc_region *region, int64_t wanted);
+  /* Returns 0, having run nothing, when the loop must stay on the calling thread. */
+  int32_t (*parallel_for)(struct docc_region *region, docc_body *body, void *context,
+                          int64_t begin, int64_t end, int64_t workers, uint32_t flags);
+};
+
+/* Null until the runtime is loaded. It is a common symbol so that a linker that is offered the
+ * static runtime takes the real definition from it, and one that is not offered it is content. */
+__attribute__((common, visibility("hidden"))) const struct docc_runtime *__docc_v1_runtime;
+
+int64_t __docc_v1_min_work = DOCC_DEFAULT_MIN_WORK;
+int64_t __docc_v1_gate = DOCC_DEFAULT_MIN_WORK;
+int32_t __docc_v1_started = 0;
+int32_t __docc_v1_profiling = 0;
+int32_t __docc_v1_no_runtime = 0;
+
+INLINE int save_errno(void) { return __errno_location ? *__errno_location() : 0; }
+
+INLINE void restore_errno(int saved) {
+  if (__errno_location)
+    *__errno_location() = saved;
+}
+
+#define SPELL(token) #token
+#define SPELL_VALUE(macro) SPELL(macro)
+#define SAY(text) (write ? (void)write(2, "docc: " text "\n", sizeof("docc: " text "\n") - 1) : (void)0)
+
+INLINE int is_privileged(void) { return getauxval && getauxval(AT_SECURE); }
+
+/* Only a dynamic executable names an interpreter. AT_BASE would not do: it is also 0 when the
+ * interpreter was run by hand. */
+INLINE int is_dynamic(void) {
+  struct program_header {
+    uint32_t type, rest[13];
+  };
+  if (!getauxval)
+    return 0;
+  const struct program_header *headers = (const struct program_header *)getauxval(AT_PHDR);
+  for (unsigned long left = getauxval(AT_PHNUM); headers && left; left--)
+    if (headers[left - 1].type == PT_INTERP)
+      return 1;
+  return 0;
+}
+
+/* The value of a string of decimal digits, or -1 if it is anything else or too large. */
+INLINE int64_t parse_count(const char *text) {
+  int64_t value = 0;
+  for (; *text; text++) {
+    int digit = *text - '0';
+    if (digit < 0 || digit > 9 || value > (INT64_MAX - digit) / 10)
+      return -1;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+INLINE void read_min_work(void) {
+  const char *text = getenv("DOCC_MIN_WORK");
+  if (!text || !*text)
+    return;
+  int64_t value = parse_count(text);
+  if (value < 0)
+    SAY("DOCC_MIN_WORK must be a whole number from 0 to 2^63-1; using the default, " SPELL_VALUE(
+        DOCC_DEFAULT_MIN_WORK));
+  else
+    __docc_v1_min_work = value;
+}
+
+INLINE void read_profile(void) {
+  const char *text = getenv("DOCC_PROFILE");
+  if (!text || !*text)
+    return;
+  int64_t value = parse_count(text);
+  if (value == 1)
+    __docc_v1_profiling = 1;
+  else if (value != 0)
+    SAY("DOCC_PROFILE must be 0 or 1; not profiling");
+}
+
+/* Priorities up to 100 belong to the implementation, and a user's constructor may hold a region. */
+#pragma clang diagnostic ignored "-Wprio-ctor-dtor"
+__attribute__((constructor(0))) void __docc_v1_start(void) {
+  if (__docc_v1_started || !getenv)
+    return;
+  __docc_v1_started = 1;
+  int saved = save_errno();
+  if (!is_privileged()) {
+    read_min_work();
+    read_profile();
+  }
+  __docc_v1_gate = __docc_v1_profiling || !__docc_v1_min_work ? INT64_MIN : __docc_v1_min_work;
+  restore_errno(saved);
+}
+
+/* Opens `directory` followed by `name`, which starts with a slash. */
+COLD void *__docc_v1_open_in(dlopen_function *open, const char *directory, const char *name) {
+  char path[PATH_MAX];
+  size_t length = 0;
+  while (*directory && length < PATH_MAX)
+    path[length++] = *directory++;
+  while (*name && length < PATH_MAX)
+    path[length++] = *name++;
+  if (length == PATH_MAX)
+    return NULL;
+  path[length] = 0;
+  return open(path, RTLD_NOW);
+}
+
+INLINE const struct docc_runtime *open_runtime(const char *directory) {
+  if (!dlsym || !dlerror || is_privileged() || !is_dynamic())
+    return NULL;
+  dlopen_function *open = (dlopen_function *)dlsym(NULL, "dlopen");
+  void *library = open ? open("libdocc_rt.so.1", RTLD_NOW) : NULL;
+  if (open && directory && *directory) {
+    if (!library)
+      library = __docc_v1_open_in(open, directory, "/libdocc_rt.so.1");
+    if (!library) /* The name that cargo gives it. */
+      library = __docc_v1_open_in(open, directory, "/libdocc_rt.so");
+  }
+  typedef const struct docc_runtime *attach_function(void);
+  attach_function *attach = library ? (attach_function *)dlsym(library, "__docc_v1_attach") : NULL;
+  dlerror(); /* A failure above is not the program's. */
+  return attach ? attach() : NULL;
+}
+
+/* Threads may race through here: they all get the same library. */
+COLD const struct docc_runtime *__docc_v1_load(struct docc_region *region) {
+  int saved = save_errno();
+  const struct docc_runtime *runtime = open_runtime(region->runtime_dir);
+  if (runtime)
+    __atomic_store_n(&__docc_v1_runtime, runtime, __ATOMIC_RELEASE);
+  else if (!__atomic_exchange_n(&__docc_v1_no_runtime, 1, __ATOMIC_RELAXED) && __docc_v1_profiling)
+    SAY("no runtime was found (libdocc_rt.so.1), so regions run on one thread and are not counted");
+  restore_errno(saved);
+  return runtime;
+}
+
+INLINE const struct docc_runtime *find_runtime(struct docc_region *region) {
+  const struct docc_runtime *runtime = __atomic_load_n(&__docc_v1_runtime, __ATOMIC_ACQUIRE);
+  if (runtime || __atomic_load_n(&__docc_v1_no_runtime, __ATOMIC_RELAXED))
+    return runtime;
+  return __docc_v1_load(region);
+}
+
+uint64_t __docc_v1_begin(struct docc_region *region) {
+  const struct docc_runtime *runtime = __docc_v1_profiling ? find_runtime(region) : NULL;
+  return runtime ? runtime->begin(region) : 0;
+}
+
+void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
+                   const char *refusal) {
+  (void)workers; /* The runtime counts the threads that really ran. */
+  const struct docc_runtime *runtime = __docc_v1_profiling ? find_runtime(region) : NULL;
+  if (runtime)
+    runtime->end(region, begun, refusal);
+}
+
+int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
+  uint64_t wanted = DOCC_MAX_WORKERS;
+  if (__docc_v1_min_work) {
+    if (work < __docc_v1_min_work)
+      return 1;
+    /* One worker for each half of the minimum. */
+    uint64_t deserved = 2 * (uint64_t)work / (uint64_t)__docc_v1_min_work;
+    if (deserved < wanted)
+      wanted = deserved;
+  }
+  const struct docc_runtime *runtime = find_runtime(region);
+  return runtime ? runtime->workers(region, (int64_t)wanted) : 1;
+}
+
+void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *context,
+                            int64_t begin, int64_t end, int64_t workers, uint32_t flags) {
+  if (begin >= end)
+    return;
+  const struct docc_runtime *runtime = workers > 1 && begin + 1 < end ? find_runtime(region) : NULL;
+  if (!runtime || !runtime->parallel_for(region, body, context, begin, end, workers, flags))
+    body(context, begin, end, 0);
+}
+
+void *__docc_v1_allocate(int64_t bytes) {
+  if (bytes < 0 || bytes > INT64_MAX - 64 || !aligned_alloc || !free)
+    return NULL;
+  int saved = save_errno();
+  /* The size must be a multiple of the alignment, and a size of 0 may yield null. */
+  void *memory = aligned_alloc(64, bytes ? ((size_t)bytes + 63) & ~(size_t)63 : 64);
+  restore_errno(saved);
+  return memory;
+}
+
+void __docc_v1_release(void *memory) {
+  if (!memory)
+    return;
+  int saved = save_errno();
+  free(memory);
+  restore_errno(saved);
+}
