@@ -15,6 +15,7 @@ pub mod programs;
 pub mod remarks;
 mod run;
 mod source;
+pub mod verdicts;
 
 pub use check::{Checked, check_c, check_cpp};
 pub use compile::{Compiler, Executable};

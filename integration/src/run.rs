@@ -23,6 +23,9 @@ impl Run {
         for variable in ["DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE"] {
             command.env_remove(variable);
         }
+        // Cargo points this at its output, where a program would find a runtime that a user's
+        // would not, or a stale one.
+        command.env_remove("LD_LIBRARY_PATH");
         Self { command, timeout: Duration::from_secs(120) }
     }
 
