@@ -1,1 +1,61 @@
-fn main() {}
+//! `cargo xtask`: the commands that take a fresh machine to a built, tested and measured docc.
+//!
+//! This crate installs LLVM, so nothing it depends on may need LLVM to build.
+
+mod bench;
+mod demo;
+mod progress;
+mod setup;
+mod shell;
+mod table;
+mod test;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Builds, tests and measures docc. Every command first installs any missing Debian packages.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Cli {
+    /// Install nothing: the tools are already there
+    #[arg(long, global = true)]
+    no_setup: bool,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Install the missing packages, and do nothing else
+    Setup,
+    /// Build an example with clang and with docc, and compare the two
+    Demo,
+    /// Run rustfmt, clippy, shellcheck and every test
+    Test(test::Options),
+    /// Time docc against clang, Polly and gcc
+    Bench(bench::Options),
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if !cli.no_setup {
+        setup::install_missing_packages()?;
+    }
+    match cli.task {
+        Task::Setup => Ok(()),
+        Task::Demo => demo::run(),
+        Task::Test(options) => test::run(&options),
+        Task::Bench(options) => bench::run(&options),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
