@@ -26,7 +26,8 @@ typedef void *dlopen_function(const char *path, int flags);
 
 enum { AT_PHDR = 3, AT_PHNUM = 5, AT_SECURE = 23, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
 
-/* Mirrors `Table` in src/abi.rs. Each entry preserves errno. */
+/* Mirrors `Table` in src/abi.rs. Each entry preserves errno, and counts what it does for the
+ * region it is given, which is null unless profiling. */
 struct docc_runtime {
   uint64_t (*begin)(struct docc_region *region);
   void (*end)(struct docc_region *region, uint64_t begun, const char *refusal);
@@ -55,7 +56,8 @@ INLINE void restore_errno(int saved) {
 
 #define SPELL(token) #token
 #define SPELL_VALUE(macro) SPELL(macro)
-#define SAY(text) (write ? (void)write(2, "docc: " text "\n", sizeof("docc: " text "\n") - 1) : (void)0)
+#define PRINT(literal) (write ? (void)write(2, literal, sizeof(literal) - 1) : (void)0)
+#define SAY(text) PRINT("docc: " text "\n")
 
 INLINE int is_privileged(void) { return getauxval && getauxval(AT_SECURE); }
 
@@ -110,7 +112,6 @@ INLINE void read_profile(void) {
 }
 
 /* Priorities up to 100 belong to the implementation, and a user's constructor may hold a region. */
-#pragma clang diagnostic ignored "-Wprio-ctor-dtor"
 __attribute__((constructor(0))) void __docc_v1_start(void) {
   if (__docc_v1_started || !getenv)
     return;
@@ -174,6 +175,10 @@ INLINE const struct docc_runtime *find_runtime(struct docc_region *region) {
   return __docc_v1_load(region);
 }
 
+INLINE struct docc_region *if_profiling(struct docc_region *region) {
+  return __docc_v1_profiling ? region : NULL;
+}
+
 uint64_t __docc_v1_begin(struct docc_region *region) {
   const struct docc_runtime *runtime = __docc_v1_profiling ? find_runtime(region) : NULL;
   return runtime ? runtime->begin(region) : 0;
@@ -198,7 +203,7 @@ int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
       wanted = deserved;
   }
   const struct docc_runtime *runtime = find_runtime(region);
-  return runtime ? runtime->workers(region, (int64_t)wanted) : 1;
+  return runtime ? runtime->workers(if_profiling(region), (int64_t)wanted) : 1;
 }
 
 void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *context,
@@ -206,7 +211,8 @@ void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *c
   if (begin >= end)
     return;
   const struct docc_runtime *runtime = workers > 1 && begin + 1 < end ? find_runtime(region) : NULL;
-  if (!runtime || !runtime->parallel_for(region, body, context, begin, end, workers, flags))
+  if (!runtime ||
+      !runtime->parallel_for(if_profiling(region), body, context, begin, end, workers, flags))
     body(context, begin, end, 0);
 }
 

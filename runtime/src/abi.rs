@@ -1,0 +1,128 @@
+//! The functions that `stub/stub.c` calls, and the C types they take.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::AtomicPtr;
+
+use crate::ambient::preserving;
+use crate::parallel::{self, Body, Loop};
+use crate::schedule::Balance;
+use crate::team::{self, Alone};
+use crate::{backoff, lifecycle, profile};
+
+const DOCC_UNEVEN: u32 = 1;
+const DOCC_MAX_WORKERS: i64 = 256;
+
+/// `struct docc_region`. Its strings are null or valid for as long as it is.
+#[repr(C)]
+struct Region {
+    function: *const c_char,
+    location: *const c_char,
+    summary: *const c_char,
+    runtime_dir: *const c_char,
+    state: AtomicPtr<profile::Record>,
+}
+
+impl Region {
+    fn record(&self) -> &'static profile::Record {
+        profile::record(&self.state, || {
+            let [function, location, summary] =
+                [self.function, self.location, self.summary].map(|text| {
+                    // SAFETY: the type's invariant.
+                    unsafe { string(text) }.map_or("?".into(), CStr::to_string_lossy)
+                });
+            format!("{function} at {location}: {summary}")
+        })
+    }
+}
+
+/// # Safety
+/// `text` is null, or a C string that lives for `'a`.
+unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+/// `struct docc_runtime`. A region is passed only while profiling.
+#[repr(C)]
+struct Table {
+    begin: extern "C" fn(&Region) -> u64,
+    end: unsafe extern "C" fn(&Region, u64, *const c_char),
+    workers: extern "C" fn(Option<&Region>, i64) -> i64,
+    parallel_for:
+        unsafe extern "C" fn(Option<&Region>, Body, *mut c_void, i64, i64, i64, u32) -> i32,
+}
+
+/// Replaces the stub's common symbol when the runtime is linked in.
+#[unsafe(export_name = "__docc_v1_runtime")]
+static RUNTIME: &Table = &Table { begin, end, workers, parallel_for };
+
+/// How the stub reaches the shared runtime.
+#[unsafe(export_name = "__docc_v1_attach")]
+extern "C" fn attach() -> &'static Table {
+    lifecycle::mark_resident();
+    &Table { begin, end, workers, parallel_for }
+}
+
+extern "C" fn begin(_region: &Region) -> u64 {
+    preserving(0, |_| profile::now())
+}
+
+/// # Safety
+/// `refusal` is null or a C string.
+unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
+    preserving((), |_| {
+        let elapsed = profile::now().saturating_sub(begun);
+        // SAFETY: the caller's promise.
+        match unsafe { string(refusal) } {
+            None => region.record().count_optimised(elapsed),
+            Some(refusal) => region.record().count_original(refusal),
+        }
+        lifecycle::report_late_calls();
+    });
+}
+
+extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
+    preserving(1, |caller| {
+        // A loop that wants every worker is long enough to survive a busy machine, or is forced.
+        let team = if wanted < DOCC_MAX_WORKERS && backoff::is_resting() {
+            Err(Alone::Contended)
+        } else {
+            team::available(caller.float)
+        };
+        if let (Some(region), Err(why)) = (region, &team) {
+            region.record().note_team(Err(*why));
+        }
+        team.map_or(1, |team| wanted.clamp(1, team.limit().into()))
+    })
+}
+
+/// Returns 0 if it ran nothing, which leaves the loop to the stub.
+///
+/// # Safety
+/// As [`Loop::new`].
+unsafe extern "C" fn parallel_for(
+    region: Option<&Region>,
+    body: Body,
+    context: *mut c_void,
+    begin: i64,
+    end: i64,
+    workers: i64,
+    flags: u32,
+) -> i32 {
+    // Outside the closure, so that a later panic cannot make the stub run the loop again.
+    let mut ran = false;
+    preserving((), |caller| {
+        let balance = if flags & DOCC_UNEVEN == 0 { Balance::Even } else { Balance::Uneven };
+        // SAFETY: the caller's promise.
+        let work = unsafe { Loop::new(body, context, begin..end, balance) };
+        let workers = u32::try_from(workers.max(1)).unwrap_or(u32::MAX);
+        let threads = team::available(caller.float).and_then(|team| {
+            ran = true;
+            parallel::run(&work, &team, workers, caller)
+        });
+        if let Some(region) = region {
+            region.record().note_team(threads);
+        }
+    });
+    ran.into()
+}

@@ -1,0 +1,163 @@
+//! What `DOCC_PROFILE=1` counts and prints.
+//!
+//! Records own their text and are never freed, since the library that holds a region may be
+//! unloaded before the report. A forked child abandons its parent's ledger, locks and all.
+
+use std::ffi::{CStr, CString};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::message::say;
+use crate::team::Alone;
+
+/// This process's records, in order of first call.
+#[derive(Default)]
+struct Ledger(Mutex<Vec<&'static Record>>);
+
+static LEDGER: AtomicPtr<Ledger> = AtomicPtr::new(ptr::null_mut());
+
+/// The calls of all regions with one label: copies of an inline function, or of a library that was
+/// loaded twice, share a record.
+pub struct Record {
+    ledger: &'static Ledger,
+    label: String,
+    counts: Mutex<Counts>,
+}
+
+#[derive(Default)]
+struct Counts {
+    optimised_calls: u64,
+    nanoseconds: u64,
+    most_threads: u32,
+    why_alone: Option<Alone>,
+    refusals: Vec<(CString, u64)>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reads a slot that only ever holds null or a leaked value.
+fn leaked<T>(slot: &AtomicPtr<T>) -> Option<&'static T> {
+    // SAFETY: this module stores nothing else in the ledger's slot or in a region's.
+    unsafe { slot.load(Ordering::Acquire).as_ref() }
+}
+
+fn ledger() -> &'static Ledger {
+    loop {
+        if let Some(ledger) = leaked(&LEDGER) {
+            return ledger;
+        }
+        // The loser of a race leaks an empty ledger.
+        let new = Box::into_raw(Box::default());
+        let _ = LEDGER.compare_exchange(ptr::null_mut(), new, Ordering::Release, Ordering::Relaxed);
+    }
+}
+
+/// The record of the region whose `state` this is.
+pub fn record(state: &AtomicPtr<Record>, label: impl FnOnce() -> String) -> &'static Record {
+    let ledger = ledger();
+    if let Some(record) = leaked(state).filter(|record| ptr::eq(record.ledger, ledger)) {
+        return record;
+    }
+    let label = label();
+    let mut records = lock(&ledger.0);
+    let record =
+        records.iter().copied().find(|record| record.label == label).unwrap_or_else(|| {
+            let record = Box::leak(Box::new(Record { ledger, label, counts: Mutex::default() }));
+            records.push(record);
+            record
+        });
+    state.store(ptr::from_ref(record).cast_mut(), Ordering::Release);
+    record
+}
+
+impl Record {
+    pub fn count_optimised(&self, nanoseconds: u64) {
+        let mut counts = lock(&self.counts);
+        counts.optimised_calls += 1;
+        counts.nanoseconds += nanoseconds;
+    }
+
+    pub fn count_original(&self, refusal: &CStr) {
+        let refusals = &mut lock(&self.counts).refusals;
+        match refusals.iter_mut().find(|(known, _)| known.as_c_str() == refusal) {
+            Some((_, calls)) => *calls += 1,
+            None => refusals.push((refusal.into(), 1)),
+        }
+    }
+
+    pub fn note_team(&self, threads: Result<u32, Alone>) {
+        let mut counts = lock(&self.counts);
+        match threads {
+            Ok(threads) => counts.most_threads = counts.most_threads.max(threads),
+            Err(why) => counts.why_alone = Some(why),
+        }
+    }
+}
+
+impl Counts {
+    /// One line for each path that was taken.
+    fn paths(&self) -> impl Iterator<Item = String> {
+        let optimised = (self.optimised_calls > 0).then(|| {
+            let (calls, threads) = (self.optimised_calls, self.most_threads.max(1));
+            let microseconds = self.nanoseconds / 1000;
+            let seconds = format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000);
+            let why = self.why_alone.filter(|_| threads == 1);
+            let why = why.map_or(String::new(), |why| format!(" ({why})"));
+            format!("optimised, calls={calls} seconds={seconds} threads={threads}{why}")
+        });
+        let original = self.refusals.iter().map(|(refusal, calls)| {
+            format!("original ({}), calls={calls}", refusal.to_string_lossy())
+        });
+        optimised.into_iter().chain(original)
+    }
+}
+
+/// Prints the calls that have not been printed yet.
+pub fn report() {
+    let Some(ledger) = leaked(&LEDGER) else { return };
+    for record in lock(&ledger.0).iter() {
+        let counts = std::mem::take(&mut *lock(&record.counts));
+        for path in counts.paths() {
+            say(&format!("{}: {path}", record.label));
+        }
+    }
+}
+
+pub fn forget_after_fork() {
+    LEDGER.store(ptr::null_mut(), Ordering::Release);
+}
+
+/// Nanoseconds on the monotonic clock. `Instant` has no form that can cross the C interface.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec.unsigned_abs() * 1_000_000_000 + time.tv_nsec.unsigned_abs()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reason_is_given_only_if_no_call_had_threads() {
+        let mut counts = Counts {
+            optimised_calls: 3,
+            nanoseconds: 2_012_345_678,
+            why_alone: Some(Alone::Nested),
+            ..Counts::default()
+        };
+        assert_eq!(
+            counts.paths().collect::<Vec<_>>(),
+            ["optimised, calls=3 seconds=2.012345 threads=1 (inside a parallel region)"]
+        );
+        counts.most_threads = 2;
+        assert_eq!(
+            counts.paths().collect::<Vec<_>>(),
+            ["optimised, calls=3 seconds=2.012345 threads=2"]
+        );
+    }
+}
