@@ -7,6 +7,7 @@
 
 mod check;
 mod compile;
+pub mod fuzz;
 pub mod layout;
 mod location;
 pub mod process;

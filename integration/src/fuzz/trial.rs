@@ -1,0 +1,181 @@
+//! One seed: builds its program with both compilers, and keeps it if the two runs differ.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs};
+
+use anyhow::{Context, Result};
+
+use super::dice::Dice;
+use super::generate;
+use crate::profile::Entry;
+use crate::remarks::Remark;
+use crate::{Compiler, Language, Output, Source};
+
+/// A healthy run takes milliseconds, or seconds when threads outnumber the free cores.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A seed on which docc and clang did not agree.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub seed: u64,
+    /// What went wrong, and in which kernel.
+    pub reason: String,
+    /// The program, which ends with the commands that reproduce the failure.
+    pub path: PathBuf,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let headline = self.reason.lines().next().unwrap_or_default();
+        write!(f, "seed {}: {headline}\n  kept as {}", self.seed, self.path.display())
+    }
+}
+
+pub enum Outcome {
+    Agreed {
+        remarks: Vec<Remark>,
+        profile: Vec<Entry>,
+    },
+    Failed(Failure),
+    /// The outputs differ, but docc's is the one that clang gives when it does not vectorise.
+    ClangErred(Failure),
+}
+
+/// How one program is built and run, beyond the flags on its first line.
+struct Settings {
+    flags: Vec<&'static str>,
+    docc_flag: Option<&'static str>,
+    threads: usize,
+}
+
+impl Settings {
+    fn new(seed: u64) -> Self {
+        // Not the program's own sequence, or the flags would follow its first choices.
+        let dice = Dice::new(!seed);
+        let mut flags = dice.pick(&[&["-O2"][..], &["-O3", "-march=native"]]).to_vec();
+        flags.extend(dice.percent(25).then_some("-fno-math-errno"));
+        flags.extend(dice.percent(15).then_some("-g"));
+        let docc_flag = dice.weighted(&[
+            (7, None),
+            (2, Some("-docc-roundtrip")),
+            (1, Some("-docc-tune=sequential")),
+        ]);
+        Self { flags, docc_flag, threads: dice.pick(&[1, 2, 3, 5]) }
+    }
+
+    fn docc_flags(&self) -> Vec<&'static str> {
+        self.flags.iter().copied().chain(self.docc_flag).collect()
+    }
+}
+
+pub fn run(seed: u64, keep_dir: &Path) -> Result<Outcome> {
+    let settings = Settings::new(seed);
+    let source = Source::new(Language::C, &generate::program(seed))?;
+    let failure =
+        |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
+    let (expected, found, agreed) = match observe(&source, &settings) {
+        Ok(observed) => observed,
+        Err(error) => return failure(error).map(Outcome::Failed),
+    };
+    let Err(error) = found.same_as(&expected) else { return Ok(agreed) };
+    let error = error.context(first_difference(&expected, &found));
+
+    // clang 22 vectorises `a[(i + 1) % 8] += b[i]` wrongly when `i` is an `unsigned char`.
+    let scalar = [&settings.flags[..], &["-fno-vectorize", "-fno-slp-vectorize"]].concat();
+    if reference(&source, &scalar).is_ok_and(|second| found.same_as(&second).is_ok()) {
+        failure(error.context("clang prints something else when it vectorises"))
+            .map(Outcome::ClangErred)
+    } else {
+        failure(error).map(Outcome::Failed)
+    }
+}
+
+fn keep(
+    seed: u64,
+    source: &Source,
+    settings: &Settings,
+    reason: String,
+    keep_dir: &Path,
+) -> Result<Failure> {
+    let path = std::path::absolute(keep_dir.join(format!("seed-{seed}.c")))?;
+    let text = fs::read_to_string(source.path())?;
+    let notes = format!("{reason}\n\n{}", commands(&path, source, settings));
+    // At the end, so that line numbers stay as they were. A final backslash would splice lines.
+    let notes: String =
+        notes.lines().map(|line| format!("// {}\n", line.trim_end_matches('\\'))).collect();
+    fs::create_dir_all(keep_dir)
+        .and_then(|()| fs::write(&path, format!("{text}\n{notes}")))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(Failure { seed, reason, path })
+}
+
+fn reference(source: &Source, flags: &[&str]) -> Result<Output> {
+    Compiler::Clang.build(source, flags)?.run().timeout(TIMEOUT).output()?.succeeded()
+}
+
+/// What clang's build and docc's build do, and the outcome should they agree.
+fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outcome)> {
+    let expected = reference(source, &settings.flags).context("with clang")?;
+    let executable =
+        Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
+    let run = executable.run().threads(settings.threads).any_size().profiled();
+    let found = run.timeout(TIMEOUT).output()?;
+    let agreed = Outcome::Agreed { remarks: executable.remarks()?, profile: found.profile()? };
+    Ok((expected, found, agreed))
+}
+
+/// The kernel and call whose line is the first to differ or to be missing.
+fn first_difference(expected: &Output, found: &Output) -> String {
+    let (expected, found) = (expected.stdout_text(), found.stdout_text());
+    let mut found = found.lines();
+    let line = expected.lines().find(|line| found.next() != Some(line));
+    line.and_then(|line| line.split_once(':'))
+        .map_or("after the last kernel".into(), |(call, _)| format!("in {call}"))
+}
+
+/// Shell commands that build and compare the program kept at `path`.
+fn commands(path: &Path, source: &Source, settings: &Settings) -> String {
+    let build = |compiler: Compiler, flags: &[&str], output: &str| {
+        let command = compiler.command(Language::C);
+        let variables = command.get_envs().map(|(name, value)| {
+            format!("{}='{}'", name.display(), value.unwrap_or_default().display())
+        });
+        let mut words: Vec<_> = variables.collect();
+        words.push(format!("'{}'", command.get_program().display()));
+        words.extend(command.get_args().map(|word| word.display().to_string()));
+        words.extend(flags.iter().copied().chain(source.flags()).map(String::from));
+        format!("{} '{}' -lm -o {output}", words.join(" "), path.display())
+    };
+    format!(
+        "{}\n{}\n./by-clang > expected.txt\n\
+         OMP_NUM_THREADS={} DOCC_MIN_WORK=0 DOCC_PROFILE=1 ./by-docc | diff expected.txt -",
+        build(Compiler::Clang, &settings.flags, "by-clang"),
+        build(
+            Compiler::Docc,
+            &[&settings.docc_flags()[..], &crate::remarks::FLAGS].concat(),
+            "by-docc"
+        ),
+        settings.threads,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Status;
+
+    fn printing(text: &str) -> Output {
+        let (stdout, stderr) = (text.into(), String::new());
+        Output { status: Status::TimedOut, stdout, stderr, elapsed: Duration::ZERO }
+    }
+
+    #[test]
+    fn blames_the_first_call_that_differs_or_is_missing() {
+        let lines = "kernel0 call 0: 1\nkernel1 call 0: 2\nkernel1 call 1: 3\n";
+        let blame = |found: &str| first_difference(&printing(lines), &printing(found));
+        assert_eq!(blame(&lines.replace(": 2", ": 9")), "in kernel1 call 0");
+        assert_eq!(blame(""), "in kernel0 call 0");
+        assert_eq!(blame(lines), "after the last kernel");
+    }
+}

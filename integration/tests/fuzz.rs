@@ -1,0 +1,48 @@
+//! A quick run of the fuzzer, and checks that its programs are fit to judge a compiler by.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use docc_integration::{Compiler, Language, Output, Source, fuzz, layout};
+
+#[test]
+fn docc_agrees_with_clang_and_every_transformation_runs() -> Result<()> {
+    let summary = fuzz::run(0, 150, &layout::target_dir().join("fuzz"), &|| {})?;
+    assert!(summary.failures.is_empty(), "{summary}");
+    for name in ["Contraction", "Parallel", "Reduction", "Reordered", "Roundtrip"] {
+        let ran = summary.regions.get(name).is_some_and(|paths| paths.optimised > 0);
+        assert!(ran, "no {name} region took its optimised path\n{summary}");
+    }
+    let fell_back = summary.regions.values().any(|paths| paths.original > 0);
+    assert!(fell_back, "no guard ever failed\n{summary}");
+    Ok(())
+}
+
+#[test]
+fn a_seed_fixes_its_program_and_no_two_agree() {
+    let kernels = |seed| {
+        let text = fuzz::program(seed);
+        assert_eq!(text, fuzz::program(seed), "seed {seed}");
+        text.replace(&format!("seed: {seed}"), "")
+    };
+    assert_eq!((0..500).map(kernels).collect::<BTreeSet<_>>().len(), 500);
+}
+
+/// Plain clang is the judge: no sanitizer objects, and optimising changes nothing.
+#[test]
+fn programs_are_defined() -> Result<()> {
+    const SANITIZED: [&str; 3] = ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover"];
+    for seed in 0..25 {
+        let source = Source::new(Language::C, &fuzz::program(seed))?;
+        let run = |flags: &[&str]| -> Result<Output> {
+            let flags = [flags, &["-ffp-contract=off", "-fno-builtin"]].concat();
+            let executable = Compiler::Clang.build(&source, &flags)?;
+            // The leak checker needs ptrace, which containers often forbid.
+            executable.run().env("ASAN_OPTIONS", "detect_leaks=0").output()?.succeeded()
+        };
+        // The vectoriser has bugs of its own, which the fuzzer tells apart from docc's.
+        let check = || run(&["-O2", "-fno-vectorize"])?.same_as(&run(&SANITIZED)?);
+        check().with_context(|| format!("seed {seed}"))?;
+    }
+    Ok(())
+}
