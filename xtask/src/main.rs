@@ -4,6 +4,7 @@
 
 mod bench;
 mod demo;
+mod fuzz;
 mod progress;
 mod setup;
 mod shell;
@@ -36,6 +37,8 @@ enum Task {
     Test(test::Options),
     /// Time docc against clang, Polly and gcc
     Bench(bench::Options),
+    /// Compare docc with clang on random programs
+    Fuzz(fuzz::Options),
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -47,6 +50,7 @@ fn run(cli: Cli) -> Result<()> {
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
     }
 }
 

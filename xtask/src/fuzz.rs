@@ -1,0 +1,29 @@
+//! `cargo xtask fuzz`: the long run of the random programs that the tests only sample.
+
+use anyhow::{Result, ensure};
+use docc_integration::{fuzz, layout};
+
+use crate::{progress, shell};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many programs to try
+    #[arg(long, value_name = "N", default_value_t = 5000)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    count: u64,
+    /// The first program's seed; the others follow on from it
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(options.seed.checked_add(options.count).is_some(), "--seed plus --count is too large");
+    shell::build_docc()?;
+    let keep_dir = layout::target_dir().join("fuzz");
+    let bar = progress::bar(options.count);
+    let summary = fuzz::run(options.seed, options.count, &keep_dir, &|| bar.inc(1))?;
+    drop(bar);
+    println!("{summary}");
+    ensure!(summary.failures.is_empty(), "the failing programs are kept in {}", keep_dir.display());
+    Ok(())
+}
