@@ -1,0 +1,95 @@
+//! What a region's body takes for granted. Together the assumptions are its guard: they are checked
+//! in order before the body runs, and the original code runs if one fails.
+
+use crate::{Condition, ContainerId, Expr, Operation};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reason {
+    NoWrap,
+    InsideDimension,
+    PositiveStride,
+    /// Iterations conflict only for other values of the parameters.
+    Independent,
+    NotEmpty,
+    /// Constant folding would have changed the original's result.
+    NotFolded,
+    /// The schedule pays. Unlike the others, the body is still correct without it.
+    Profitable,
+}
+
+impl Reason {
+    /// What it means for the assumption to have failed, in the user's terms.
+    pub fn failure(self) -> &'static str {
+        match self {
+            Reason::NoWrap => "a counter or subscript may wrap around",
+            Reason::InsideDimension => "a subscript leaves its row",
+            Reason::PositiveStride => "a stride is not positive",
+            Reason::Independent => "iterations depend on each other for these arguments",
+            Reason::NotEmpty => "a loop runs no iterations",
+            Reason::NotFolded => "clang folds its constant arguments",
+            Reason::Profitable => "too small in one dimension",
+        }
+    }
+}
+
+/// The bytes from `base + begin` up to `base + end`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extent {
+    pub base: ContainerId,
+    pub begin: Expr,
+    pub end: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Assumption {
+    /// Fails also when evaluating the condition overflows.
+    Holds {
+        reason: Reason,
+        condition: Condition,
+    },
+    /// The operation yields one value throughout, so it runs once, here. It fails unless `when`
+    /// shows that the original would have run it too.
+    Invariant {
+        when: Condition,
+        operation: Operation,
+    },
+    Disjoint {
+        first: Extent,
+        second: Extent,
+        or_same_base: bool,
+    },
+    /// Sets `flag` if the host compiler knows all these values once it has inlined. Never fails.
+    Known {
+        flag: ContainerId,
+        values: Vec<ContainerId>,
+    },
+}
+
+impl Assumption {
+    pub fn assigned(&self) -> Option<ContainerId> {
+        match self {
+            Assumption::Invariant { operation, .. } => operation.assigned(),
+            Assumption::Known { flag, .. } => Some(*flag),
+            Assumption::Holds { .. } | Assumption::Disjoint { .. } => None,
+        }
+    }
+
+    pub fn for_each_read(&self, visit: &mut impl FnMut(ContainerId)) {
+        match self {
+            Assumption::Holds { condition, .. } => condition.for_each_read(visit),
+            Assumption::Invariant { when, operation } => {
+                when.for_each_read(visit);
+                operation.for_each_read(visit);
+            }
+            Assumption::Disjoint { first, second, .. } => {
+                for extent in [first, second] {
+                    visit(extent.base);
+                    extent.begin.for_each_symbol(visit);
+                    extent.end.for_each_symbol(visit);
+                }
+            }
+            Assumption::Known { values, .. } => values.iter().copied().for_each(visit),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A whole SDFG.
+
+use crate::{
+    AliasClass, Assumption, Condition, Container, ContainerId, Expr, Label, Location, LocationId,
+    Node, Operand, Reason, Storage, Type,
+};
+use cranelift_entity::PrimaryMap;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// A symmetric relation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pairs<T: Ord>(BTreeSet<(T, T)>);
+
+impl<T: Ord> Default for Pairs<T> {
+    fn default() -> Self {
+        Pairs(BTreeSet::new())
+    }
+}
+
+impl<T: Ord + Copy> Pairs<T> {
+    pub fn insert(&mut self, a: T, b: T) {
+        self.0.insert((a.min(b), a.max(b)));
+    }
+
+    pub fn contains(&self, a: T, b: T) -> bool {
+        self.0.contains(&(a.min(b), a.max(b)))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (T, T)> {
+        self.0.iter().copied()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sdfg {
+    pub name: String,
+    pub containers: PrimaryMap<ContainerId, Container>,
+    pub results: Vec<Type>,
+    /// Pointers into different objects.
+    pub distinct_objects: Pairs<ContainerId>,
+    pub disjoint_classes: Pairs<AliasClass>,
+    pub assumptions: Vec<Assumption>,
+    /// An estimate of the body's cost. With one, small calls run the original code instead.
+    pub work: Option<Expr>,
+    pub body: Vec<Node>,
+    pub locations: PrimaryMap<LocationId, Location>,
+    /// Where the code as a whole starts.
+    pub location: Option<LocationId>,
+    next_label: u32,
+    next_class: u32,
+}
+
+impl Sdfg {
+    pub fn new(name: impl Into<String>) -> Sdfg {
+        Sdfg { name: name.into(), ..Sdfg::default() }
+    }
+
+    pub fn add_container(&mut self, name: &str, ty: Type, storage: Storage) -> ContainerId {
+        self.containers.push(Container::new(name, ty, storage))
+    }
+
+    pub fn add_variable(&mut self, name: &str, ty: Type) -> ContainerId {
+        self.add_container(name, ty, Storage::Variable)
+    }
+
+    /// Another variable with the name and type of `original`.
+    pub fn add_twin(&mut self, original: ContainerId) -> ContainerId {
+        let Container { name, ty, .. } = self.containers[original].clone();
+        self.add_variable(&name, ty)
+    }
+
+    pub fn add_label(&mut self) -> Label {
+        self.next_label += 1;
+        Label::from_u32(self.next_label - 1)
+    }
+
+    pub fn add_class(&mut self) -> AliasClass {
+        self.next_class += 1;
+        AliasClass::from_u32(self.next_class - 1)
+    }
+
+    /// The container that holds the number of workers, made on first use.
+    pub fn workers(&mut self) -> ContainerId {
+        let existing = self.containers.iter().find(|(_, c)| c.storage == Storage::Workers);
+        match existing {
+            Some((id, _)) => id,
+            None => self.add_container("workers", Type::INDEX, Storage::Workers),
+        }
+    }
+
+    pub fn arguments(&self) -> impl Iterator<Item = ContainerId> {
+        self.containers.iter().filter(|(_, c)| c.storage == Storage::Argument).map(|(id, _)| id)
+    }
+
+    pub fn ty(&self, id: ContainerId) -> &Type {
+        &self.containers[id].ty
+    }
+
+    pub fn storage(&self, id: ContainerId) -> &Storage {
+        &self.containers[id].storage
+    }
+
+    pub fn operand_type(&self, operand: &Operand) -> Type {
+        match operand {
+            Operand::Scalar(id) => self.ty(*id).clone(),
+            Operand::Memory(memlet) => memlet.ty.clone(),
+            Operand::Constant(constant) => constant.ty().clone(),
+            Operand::Symbolic(_, bits) => Type::Int(*bits),
+        }
+    }
+
+    /// The containers that the guard can read: fixed before the body starts, on any thread.
+    pub fn parameters(&self) -> BTreeSet<ContainerId> {
+        let given = self.containers.iter().filter(|(_, container)| {
+            matches!(container.storage, Storage::Argument | Storage::Global { .. })
+        });
+        let computed = self.assumptions.iter().filter_map(Assumption::assigned);
+        given.map(|(id, _)| id).chain(computed).collect()
+    }
+
+    /// Adds a condition to the guard, leaving out the parts that it already has.
+    pub fn assume(&mut self, reason: Reason, condition: Condition) {
+        for condition in condition.into_conjuncts() {
+            let assumption = Assumption::Holds { reason, condition };
+            if !self.assumptions.contains(&assumption) {
+                self.assumptions.push(assumption);
+            }
+        }
+    }
+}
