@@ -1,1 +1,19 @@
+//! From LLVM IR to SDFGs. The translation is literal: every loop becomes a `While` and every
+//! address a variable, so the result needs no assumptions. It knows nothing of schedules or targets.
 
+mod alias;
+mod calls;
+mod instructions;
+mod names;
+mod prepare;
+mod refusal;
+mod region;
+mod structure;
+mod tidy;
+mod types;
+mod values;
+
+pub use names::demangle;
+pub use prepare::{check_function, prepare};
+pub use refusal::Unliftable;
+pub use region::{Region, lift};

@@ -1,0 +1,128 @@
+//! Makes a function's loops transparent: inlines what they call, and cleans up lightly.
+
+use crate::calls::is_understood;
+use crate::refusal::{Lifted, Unliftable};
+use docc_llvm::{Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
+use std::collections::HashSet;
+
+/// In instructions.
+const MAX_FUNCTION: usize = 50_000;
+const MAX_CALLEE: usize = 600;
+const MAX_ACCESSOR: usize = 40;
+const MAX_GROWTH: usize = 6_000;
+/// How many levels of calls are inlined.
+const MAX_ROUNDS: usize = 12;
+
+/// Nothing here moves code across iterations, so loops keep the source's shape. The second SROA
+/// catches what `std::min` and its kin select by reference.
+const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,sroa<modify-cfg>,\
+                        instsimplify,early-cse<memssa>,simplifycfg,loop-simplify,lcssa";
+
+/// Whether any loop of the function can be lifted at all.
+pub fn check_function(function: Function) -> Lifted<()> {
+    let module = function.module();
+    let has = |name| function.has_attribute(name);
+    let calls_setjmp = || {
+        let mut callees = function.instructions().filter_map(Value::called_function);
+        callees.any(|callee| callee.has_attribute("returns_twice"))
+    };
+    if module.store_bytes(module.pointer()) != 8 || !module.triple().contains("linux") {
+        Err(Unliftable::unsupported("targets other than 64-bit Linux"))
+    } else if has("optnone") || has("minsize") {
+        Err(Unliftable::NotOptimised)
+    } else if has("presplitcoroutine") {
+        Err(Unliftable::unsupported("coroutines"))
+    } else if has("sanitize_thread") || has("sanitize_memory") {
+        // Both would report the uninstrumented runtime's work as errors.
+        Err(Unliftable::unsupported("code under the thread or memory sanitizer"))
+    } else if function.blocks().into_iter().any(Block::has_address_taken) {
+        Err(Unliftable::unsupported("computed `goto`"))
+    } else if function.instructions().count() > MAX_FUNCTION {
+        Err(Unliftable::TooLarge(format!("{MAX_FUNCTION} instructions in a function")))
+    } else if calls_setjmp() {
+        Err(Unliftable::ReturnsTwice)
+    } else {
+        Ok(())
+    }
+}
+
+/// Prepares `copy`, a duplicate of `original`, and returns its control flow.
+pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
+    let mut budget = MAX_GROWTH;
+    for _ in 0..MAX_ROUNDS {
+        let mut progressed = false;
+        for (call, size) in worth_inlining(host, original, &ControlFlow::of(host, copy)) {
+            if size <= budget && call.inline() {
+                budget -= size;
+                progressed = true;
+            }
+        }
+        if !progressed {
+            break;
+        }
+        // A lambda or function pointer becomes a direct call only once it is out of memory.
+        host.run_passes(copy, "sroa<preserve-cfg>");
+    }
+    host.run_passes(copy, CLEAN_UP);
+    let flow = ControlFlow::of(host, copy);
+    flow.children(None).for_each(hoist_thread_local_addresses);
+    flow
+}
+
+/// Calls to inline next, with their callees' sizes.
+fn worth_inlining(host: &Host, original: Function, flow: &ControlFlow) -> Vec<(Value, usize)> {
+    let size = |call: Value| {
+        let callee = call.called_function().filter(|&callee| callee != original)?;
+        let size = callee.instructions().take(MAX_CALLEE + 1).count();
+        (size <= MAX_CALLEE && host.can_inline(call)).then_some(size)
+    };
+    let calls_in = |block: &Block| block.instructions().into_iter().filter(|value| value.is_call());
+    let innermost = |block: Block| flow.loops_around(block).next().map(|around| around.header);
+
+    // A loop with a call that stays opaque cannot be optimised, whatever else is inlined.
+    let mut hopeless = HashSet::new();
+    for block in flow.order.iter().filter(|&&block| innermost(block).is_some()) {
+        let is_opaque = |call: Value| {
+            call.called_function().is_some() && !is_understood(host, call) && size(call).is_none()
+        };
+        if calls_in(block).any(is_opaque) {
+            hopeless.extend(flow.loops_around(*block).map(|around| around.header));
+        }
+    }
+    let is_hopeful = |block: Block| innermost(block).is_some_and(|h| !hopeless.contains(&h));
+
+    // An iterator stays in memory while any call, even outside the loop, has its address.
+    let pins_loop_variable = |call: Value| {
+        call.call_arguments().into_iter().map(Value::underlying_object).any(|object| {
+            object.is(Opcode::LLVMAlloca)
+                && object.users().into_iter().filter_map(Value::block).any(is_hopeful)
+        })
+    };
+    let chosen = |block: Block, call: Value| {
+        if is_hopeful(block) {
+            return Some((call, size(call)?));
+        }
+        let size = pins_loop_variable(call).then(|| size(call))??;
+        (size <= MAX_ACCESSOR).then_some((call, size))
+    };
+    let calls = flow.order.iter().flat_map(|block| calls_in(block).map(move |call| (*block, call)));
+    calls.filter_map(|(block, call)| chosen(block, call)).collect()
+}
+
+/// Every iteration must see the calling thread's variables, whichever worker runs it.
+fn hoist_thread_local_addresses(outermost: &NaturalLoop) {
+    let Some(entry) = outermost.preheader.and_then(Block::terminator) else { return };
+    let mut hoisted: Vec<Value> = Vec::new();
+    for call in outermost.blocks.iter().flat_map(|block| block.instructions()) {
+        if call.intrinsic_name().is_some_and(|name| name.starts_with("threadlocal.address")) {
+            let variable = call.operand(0);
+            let earlier = hoisted.iter().copied().find(|earlier| earlier.operand(0) == variable);
+            let address = earlier.unwrap_or_else(|| {
+                Builder::before(entry).call(call.call_signature(), call.callee(), &[variable])
+            });
+            hoisted.push(address);
+            call.replace_uses_with(address);
+            call.erase();
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! A loop as a region: an SDFG, and the places where a call of it joins the function.
+
+use crate::refusal::{Lifted, Unliftable};
+use crate::structure::structure;
+use crate::tidy::tidy;
+use crate::types::value_type;
+use crate::values::Lifter;
+use docc_llvm::{Block, Builder, ControlFlow, Host, IntPredicate, Metadata, NaturalLoop, Value};
+use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
+
+const MAX_INSTRUCTIONS: usize = 20_000;
+const MAX_BLOCKS: usize = 1_000;
+
+pub struct Region {
+    /// What to pass for each of the SDFG's arguments.
+    pub arguments: Vec<Value>,
+    /// By alias class, the type tag of the original accesses. The guard's loads stand in the
+    /// function beside those, and LLVM moves and folds them alike only if they have it too.
+    pub type_tags: Vec<Metadata>,
+    preheader: Block,
+    exits: Vec<Block>,
+    shared_allocas: Vec<Value>,
+}
+
+/// Lifts one loop of a prepared function, which stays as it is.
+pub fn lift(
+    host: &Host,
+    flow: &ControlFlow,
+    root: &NaturalLoop,
+    name: &str,
+) -> Lifted<(Sdfg, Region)> {
+    check_loop(flow, root)?;
+    let preheader = root.preheader.ok_or(Unliftable::Irreducible)?;
+    let mut exits = Vec::new();
+    for next in root.blocks.iter().flat_map(|block| block.successors()) {
+        if !flow.contains(root, next) && !exits.contains(&next) {
+            exits.push(next);
+        }
+    }
+
+    let mut lifter = Lifter::new(host, flow, root, name);
+    lifter.sdfg.location = lifter.location(root.start);
+    let body = structure(&mut lifter, preheader, &exits)?;
+    lifter.record_alias_facts();
+    let Lifter { mut sdfg, arguments, prologue, shared_allocas, class_examples, .. } = lifter;
+    let type_tags = class_examples.iter().filter_map(|access| access.metadata("tbaa")).collect();
+    sdfg.body = tidy([vec![Node::Block(prologue)], body].concat());
+    sdfg.results = vec![Type::Int(32)];
+    for phi in exits.iter().flat_map(|exit| exit.phis()) {
+        if !phi.incoming().iter().all(|&(_, from)| flow.contains(root, from)) {
+            return Err(Unliftable::unsupported("an exit that other code shares"));
+        }
+        sdfg.results.push(value_type(phi.ty())?);
+    }
+    if docc_sdfg::verify(&sdfg) == Err(VerifyError::TooDeep) {
+        return Err(Unliftable::TooLarge(format!("{MAX_DEPTH} levels of nested control flow")));
+    }
+    Ok((sdfg, Region { arguments, type_tags, preheader, exits, shared_allocas }))
+}
+
+fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
+    // Such a pragma also lets clang reorder floating-point sums, in its own way.
+    let is_tuned = |inner: &NaturalLoop| {
+        let mut hints = inner.hints.iter();
+        hints.any(|hint| hint.starts_with("llvm.loop.vectorize") || hint.contains("interleave"))
+    };
+    if root.blocks.len() > MAX_BLOCKS {
+        Err(Unliftable::TooLarge(format!("{MAX_BLOCKS} basic blocks in a loop")))
+    } else if root.blocks.iter().map(|b| b.instructions().len()).sum::<usize>() > MAX_INSTRUCTIONS {
+        Err(Unliftable::TooLarge(format!("{MAX_INSTRUCTIONS} instructions in a loop")))
+    } else if flow.loops.iter().any(|inner| is_tuned(inner) && flow.contains(root, inner.header)) {
+        Err(Unliftable::UserTuned)
+    } else {
+        Ok(())
+    }
+}
+
+impl Region {
+    /// Puts another way to run the loop in front of it. `emit` branches to the block that it is
+    /// given in order to run the original; where it leaves the builder, it has the SDFG's results.
+    pub fn splice<E>(
+        &self,
+        emit: impl FnOnce(&Builder, Block) -> Result<Vec<Value>, E>,
+    ) -> Result<(), E> {
+        // The region uses these without marking them live.
+        for user in self.shared_allocas.iter().flat_map(|alloca| alloca.users()) {
+            if user.intrinsic_name().is_some_and(|name| name.starts_with("lifetime.")) {
+                user.erase();
+            }
+        }
+        let into_loop = || self.preheader.terminator().expect("a preheader has a branch");
+        let original = into_loop().split_block();
+        into_loop().erase();
+        let builder = Builder::at_end(self.preheader);
+        let mut results = emit(&builder, original)?.into_iter();
+
+        let taken = results.next().expect("the first result is the exit");
+        for (index, &exit) in (0..).zip(&self.exits) {
+            for (phi, value) in exit.phis().into_iter().zip(&mut results) {
+                phi.add_incoming(value, builder.block());
+            }
+            if self.exits.last() == Some(&exit) {
+                builder.jump(exit);
+                return Ok(());
+            }
+            let goes_on = builder.compare(IntPredicate::LLVMIntNE, taken, taken.ty().int(index));
+            builder.require(goes_on, exit);
+        }
+        builder.unreachable();
+        Ok(())
+    }
+}

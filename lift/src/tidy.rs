@@ -1,0 +1,57 @@
+//! Removes the jumps that structuring adds, until the tree reads like the source again.
+
+use docc_sdfg::visit::{self, join_blocks};
+use docc_sdfg::{Label, Node};
+
+pub fn tidy(body: Vec<Node>) -> Vec<Node> {
+    tidy_before(body, &[])
+}
+
+/// `implied` are the jumps that do the same as running off the end of `body`.
+fn tidy_before(body: Vec<Node>, implied: &[Node]) -> Vec<Node> {
+    let mut body = join_blocks(body);
+    if body.last().is_some_and(|last| implied.contains(last)) {
+        body.pop();
+    }
+    let count = body.len();
+    let tidied = body
+        .into_iter()
+        .enumerate()
+        .flat_map(|(index, node)| tidy_node(node, if index + 1 == count { implied } else { &[] }));
+    join_blocks(tidied)
+}
+
+fn tidy_node(node: Node, implied: &[Node]) -> Vec<Node> {
+    match node {
+        Node::Sequence { label, body } => {
+            let body = tidy_before(body, &[implied, &[Node::Break(label)]].concat());
+            if visit::jumps_to(&body, label) { vec![Node::Sequence { label, body }] } else { body }
+        }
+        Node::While { label, mut body, location } => {
+            break_here_instead(&mut body, label, implied);
+            vec![Node::While { label, body: tidy_before(body, &[Node::Continue(label)]), location }]
+        }
+        Node::IfElse { condition, then, otherwise } => {
+            let (then, otherwise) = (tidy_before(then, implied), tidy_before(otherwise, implied));
+            let leaves = |branch: &[Node]| branch.last().is_some_and(Node::is_jump);
+            if leaves(&otherwise) && (!leaves(&then) || otherwise.len() <= then.len()) {
+                [vec![Node::when(condition.negate(), otherwise)], then].concat()
+            } else if leaves(&then) {
+                [vec![Node::when(condition, then)], otherwise].concat()
+            } else if then.is_empty() {
+                vec![Node::when(condition.negate(), otherwise)]
+            } else {
+                vec![Node::IfElse { condition, then, otherwise }]
+            }
+        }
+        other => vec![other],
+    }
+}
+
+fn break_here_instead(body: &mut [Node], here: Label, implied: &[Node]) {
+    visit::nodes_mut(body, &mut |node| {
+        if node.is_jump() && implied.contains(node) {
+            *node = Node::Break(here);
+        }
+    });
+}

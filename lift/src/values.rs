@@ -1,0 +1,193 @@
+//! The lifter's state: which container holds each LLVM value, and how values enter the region.
+
+use crate::names::source_name;
+use crate::refusal::Lifted;
+use crate::types::{constant, value_type};
+use docc_llvm::{ControlFlow, DebugLocation, Host, NaturalLoop, Opcode, Value, ValueKind};
+use docc_sdfg::{
+    ContainerId, Location, LocationId, ObjectFacts, Operand, Operation, Sdfg, SourceFunction,
+    Storage,
+};
+use std::collections::HashMap;
+
+/// How far index arithmetic before the loop is followed back.
+const MAX_PROLOGUE_DEPTH: usize = 8;
+/// Each worker gets its own copy, on a stack that may be small.
+const MAX_PRIVATE_BYTES: u64 = 32 << 10;
+
+pub struct Lifter<'a> {
+    pub host: &'a Host,
+    pub flow: &'a ControlFlow,
+    pub root: &'a NaturalLoop,
+    pub sdfg: Sdfg,
+    /// What to pass for each argument container.
+    pub arguments: Vec<Value>,
+    /// Repeats arithmetic from before the loop, so that analysis sees `plane = nx * ny`.
+    pub prologue: Vec<Operation>,
+    /// The pointers that come from outside.
+    pub objects: Vec<(ContainerId, Value)>,
+    /// One load or store for each alias class.
+    pub class_examples: Vec<Value>,
+    /// Allocas that stay the caller's, although the loop has markers of their lifetime.
+    pub shared_allocas: Vec<Value>,
+    containers: HashMap<Value, ContainerId>,
+    locations: HashMap<DebugLocation, LocationId>,
+    prologue_depth: usize,
+    private_bytes: u64,
+}
+
+impl<'a> Lifter<'a> {
+    pub fn new(host: &'a Host, flow: &'a ControlFlow, root: &'a NaturalLoop, name: &str) -> Self {
+        Lifter {
+            host,
+            flow,
+            root,
+            sdfg: Sdfg::new(name),
+            arguments: Vec::new(),
+            prologue: Vec::new(),
+            objects: Vec::new(),
+            class_examples: Vec::new(),
+            shared_allocas: Vec::new(),
+            containers: HashMap::new(),
+            locations: HashMap::new(),
+            prologue_depth: 0,
+            private_bytes: 0,
+        }
+    }
+
+    pub fn is_inside(&self, value: Value) -> bool {
+        value.block().is_some_and(|block| self.flow.contains(self.root, block))
+    }
+
+    /// The variable for a value that the region computes.
+    pub fn variable(&mut self, value: Value) -> Lifted<ContainerId> {
+        match self.containers.get(&value) {
+            Some(&id) => Ok(id),
+            None => self.declare(value, Storage::Variable),
+        }
+    }
+
+    fn declare(&mut self, value: Value, storage: Storage) -> Lifted<ContainerId> {
+        let id = self.sdfg.add_container(&source_name(value), value_type(value.ty())?, storage);
+        self.containers.insert(value, id);
+        Ok(id)
+    }
+
+    pub fn operand(&mut self, value: Value) -> Lifted<Operand> {
+        match constant(value) {
+            Some(constant) => Ok(Operand::Constant(constant)),
+            None => self.container(value).map(Operand::Scalar),
+        }
+    }
+
+    pub fn operands(&mut self, values: &[Value]) -> Lifted<Vec<Operand>> {
+        values.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    /// A container that holds the value, wherever that is defined.
+    pub fn container(&mut self, value: Value) -> Lifted<ContainerId> {
+        if self.containers.contains_key(&value) || self.is_inside(value) {
+            return self.variable(value);
+        }
+        if let Some(constant) = constant(value) {
+            let id = self.variable(value)?;
+            self.prologue.push(Operation::copy(id, Operand::Constant(constant)));
+            return Ok(id);
+        }
+        if self.prologue_depth < MAX_PROLOGUE_DEPTH && self.is_index_arithmetic(value) {
+            self.prologue_depth += 1;
+            let operation = self.tasklet(value)?.at(None);
+            self.prologue_depth -= 1;
+            self.prologue.push(operation);
+            return self.variable(value);
+        }
+        let storage = self.outside_storage(value);
+        if storage == Storage::Argument {
+            self.arguments.push(value);
+        }
+        let id = self.declare(value, storage)?;
+        if value.ty().is_pointer() {
+            self.describe_object(id, value);
+        }
+        Ok(id)
+    }
+
+    fn is_index_arithmetic(&self, value: Value) -> bool {
+        use Opcode::*;
+        let is_narrow = value.ty().int_bits().is_some_and(|bits| bits <= 64);
+        match value.opcode() {
+            Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSExt | LLVMZExt) => is_narrow,
+            _ => value.gep_offsets(self.host.module()).is_some(),
+        }
+    }
+
+    fn outside_storage(&mut self, value: Value) -> Storage {
+        if value.is_global() && self.host.module().symbol(&value.name()) == Some(value) {
+            return Storage::Global { symbol: value.name() };
+        }
+        match value.static_alloca_bytes() {
+            Some(bytes)
+                if self.private_bytes + bytes <= MAX_PRIVATE_BYTES && self.lives_inside(value) =>
+            {
+                self.private_bytes += bytes;
+                Storage::Stack { bytes, align: value.alignment() }
+            }
+            _ => Storage::Argument,
+        }
+    }
+
+    /// Whether an alloca is born and dies within the loop's body, and is dead when it exits.
+    fn lives_inside(&self, alloca: Value) -> bool {
+        let users = alloca.users();
+        let is_marker = |user: Value, name: &str| {
+            user.intrinsic_name().is_some_and(|intrinsic| intrinsic.starts_with(name))
+        };
+        let exits = |block: &&docc_llvm::Block| {
+            block.successors().into_iter().any(|next| !self.flow.contains(self.root, next))
+        };
+        let in_body = |user: Value| self.is_inside(user) && user.block() != Some(self.root.header);
+        users.iter().all(|&user| in_body(user))
+            && users.iter().any(|&user| is_marker(user, "lifetime.start"))
+            && users.iter().any(|&user| is_marker(user, "lifetime.end"))
+            && self.root.blocks.iter().filter(exits).all(|&block| block == self.root.header)
+    }
+
+    fn describe_object(&mut self, id: ContainerId, pointer: Value) {
+        let container = &mut self.sdfg.containers[id];
+        if container.name.is_empty() && pointer.kind() == ValueKind::LLVMArgumentValueKind {
+            let parameters = self.root.header.function().parameters();
+            let position = parameters.iter().take_while(|&&other| other != pointer).count();
+            container.name = format!("argument {}", position + 1);
+        }
+        let object = pointer.underlying_object();
+        container.object = ObjectFacts {
+            // An alloca can be outside its lifetime.
+            readable_bytes: match pointer.opcode() {
+                Some(Opcode::LLVMAlloca) => 0,
+                _ => pointer.readable_bytes(self.host.module()),
+            },
+            unescaped: object.is_unescaped(),
+            constant: object.is_constant_variable() && !object.is_declaration(),
+        };
+        self.objects.push((id, pointer));
+    }
+
+    pub fn location(&mut self, location: Option<DebugLocation>) -> Option<LocationId> {
+        let location = location?;
+        if let Some(&id) = self.locations.get(&location) {
+            return Some(id);
+        }
+        let position = location.position();
+        let inlined_at = self.location(position.inlined_at);
+        let id = self.sdfg.locations.push(Location {
+            directory: position.directory,
+            file: position.file,
+            line: position.line,
+            column: position.column,
+            function: SourceFunction { name: position.function, line: position.function_line },
+            inlined_at,
+        });
+        self.locations.insert(location, id);
+        Some(id)
+    }
+}

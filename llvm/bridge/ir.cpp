@@ -1,0 +1,183 @@
+// Queries and edits of IR that LLVM's C API lacks. No decisions are made here.
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CaptureTracking.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace {
+
+struct Text {
+  const char *Data;
+  size_t Size;
+};
+
+Text text(StringRef S) { return {S.data(), S.size()}; }
+
+} // namespace
+
+extern "C" {
+
+Function *docc_clone_function(Function *F) {
+  ValueToValueMapTy Map;
+  return CloneFunction(F, Map);
+}
+
+// Moves the body of a clone into the function that it was cloned from.
+void docc_adopt_body(Function *F, Function *Clone) {
+  F->dropAllReferences();
+  F->splice(F->end(), Clone);
+  for (auto [Own, Cloned] : zip(F->args(), Clone->args()))
+    Cloned.replaceAllUsesWith(&Own);
+  F->copyAttributesFrom(Clone);
+  F->copyMetadata(Clone, 0);
+  Clone->clearMetadata();
+}
+
+void docc_drop_body(Function *F) { F->dropAllReferences(); }
+
+bool docc_inline_call(CallBase *Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*Call, Info, /*MergeAttributes=*/true).isSuccess();
+}
+
+BasicBlock *docc_split_before(Instruction *At) { return SplitBlock(At->getParent(), At); }
+
+// Returns what is wrong, to be freed with LLVMDisposeMessage, or null.
+char *docc_verify_function(Function *F) {
+  std::string Problems;
+  raw_string_ostream Stream(Problems);
+  return verifyFunction(*F, &Stream) ? strdup(Problems.c_str()) : nullptr;
+}
+
+bool docc_has_address_taken(BasicBlock *Block) { return Block->hasAddressTaken(); }
+
+void docc_drop_named_metadata(Module *M) {
+  while (!M->named_metadata_empty())
+    M->eraseNamedMetadata(&*M->named_metadata_begin());
+}
+
+bool docc_is_pure_call(CallBase *Call) {
+  return Call->doesNotAccessMemory() && Call->doesNotThrow() && Call->willReturn() &&
+         !Call->isConvergent();
+}
+
+bool docc_may_throw(CallBase *Call) { return !Call->doesNotThrow(); }
+
+void docc_set_memory_effects(Function *F, unsigned Arguments, unsigned Other, bool Errno) {
+  MemoryEffects Effects = MemoryEffects::argMemOnly(ModRefInfo(Arguments));
+  Effects |= MemoryEffects(IRMemLocation::Other, ModRefInfo(Other));
+  if (Errno)
+    Effects |= MemoryEffects::errnoMemOnly();
+  F->setMemoryEffects(Effects);
+}
+
+// Empty for attributes that are more than a flag, a number or a type.
+Text docc_attribute_name(LLVMAttributeRef Ref) {
+  Attribute A = unwrap(Ref);
+  bool Simple = A.isEnumAttribute() || A.isIntAttribute() || A.isTypeAttribute();
+  return text(Simple ? Attribute::getNameFromAttrKind(A.getKindAsEnum()) : "");
+}
+
+bool docc_constant_bits(Value *V, uint64_t Words[2]) {
+  APInt Bits;
+  if (auto *Int = dyn_cast<ConstantInt>(V))
+    Bits = Int->getValue();
+  else if (auto *Float = dyn_cast<ConstantFP>(V))
+    Bits = Float->getValueAPF().bitcastToAPInt();
+  else
+    return false;
+  if (Bits.getBitWidth() > 128 || V->getType()->isVectorTy())
+    return false;
+  Bits = Bits.zext(128);
+  Words[0] = Bits.extractBitsAsZExtValue(64, 0);
+  Words[1] = Bits.extractBitsAsZExtValue(64, 64);
+  return true;
+}
+
+// Fills one entry for each distinct variable index, and returns their number, or -1.
+int docc_gep_offsets(Module *M, Value *V, Value **Indices, int64_t *Scales, int64_t *Constant) {
+  auto *GEP = dyn_cast<GEPOperator>(V);
+  SmallMapVector<Value *, APInt, 4> Variable;
+  APInt Fixed(64, 0);
+  if (!GEP || GEP->getType() != PointerType::get(M->getContext(), 0) ||
+      !GEP->collectOffset(M->getDataLayout(), 64, Variable, Fixed))
+    return -1;
+  for (auto &[Index, Scale] : Variable) {
+    *Indices++ = Index;
+    *Scales++ = Scale.getSExtValue();
+  }
+  *Constant = Fixed.getSExtValue();
+  return Variable.size();
+}
+
+Value *docc_underlying_object(Value *V) { return getUnderlyingObject(V); }
+
+bool docc_is_unescaped(Value *Object) {
+  return isIdentifiedFunctionLocal(Object) && !PointerMayBeCaptured(Object, false);
+}
+
+uint64_t docc_readable_bytes(Module *M, Value *V) {
+  bool MayBeNull, MayBeFreed;
+  uint64_t Bytes = V->getPointerDereferenceableBytes(M->getDataLayout(), MayBeNull, MayBeFreed);
+  return MayBeNull ? 0 : Bytes;
+}
+
+// 0 unless the size is fixed and the alloca runs once, on entry.
+uint64_t docc_static_alloca_bytes(AllocaInst *Alloca) {
+  auto Size = Alloca->getAllocationSize(Alloca->getDataLayout());
+  return Alloca->isStaticAlloca() && Size && Size->isFixed() ? Size->getFixedValue() : 0;
+}
+
+Text docc_variable_name(Value *V) {
+  SmallVector<DbgVariableRecord *> Records;
+  if (!isa<Constant>(V))
+    findDbgUsers(V, Records);
+  return text(Records.empty() ? "" : Records.back()->getVariable()->getName());
+}
+
+struct SourcePosition {
+  Text Directory, File, Function;
+  unsigned Line, Column, FunctionLine;
+  DILocation *InlinedAt;
+};
+
+SourcePosition docc_describe_location(DILocation *At) {
+  DISubprogram *Function = At->getScope()->getSubprogram();
+  return {text(At->getDirectory()), text(At->getFilename()), text(Function->getName()),
+          At->getLine(),            At->getColumn(),         Function->getLine(),
+          At->getInlinedAt()};
+}
+
+// A new debug description of a function, in the compile unit of `Sibling`; null if that has none.
+DISubprogram *docc_describe_function(Function *Sibling, const char *Name, const char *Directory,
+                                     const char *File, unsigned Line) {
+  DISubprogram *Model = Sibling->getSubprogram();
+  if (!Model)
+    return nullptr;
+  LLVMContext &C = Sibling->getContext();
+  DIFile *Source = DIFile::get(C, File, Directory);
+  auto *Signature = DISubroutineType::get(C, DINode::FlagZero, 0, MDTuple::get(C, {}));
+  auto Flags = DISubprogram::toSPFlags(/*Local=*/true, /*Definition=*/true, /*Optimized=*/true);
+  return DISubprogram::getDistinct(C, Source, Name, "", Source, Line, Signature, Line, nullptr, 0,
+                                   0, DINode::FlagZero, Flags, Model->getUnit());
+}
+
+DILocation *docc_make_location(DISubprogram *Function, const char *Directory, const char *File,
+                               unsigned Line, unsigned Column, DILocation *InlinedAt) {
+  LLVMContext &C = Function->getContext();
+  DILocalScope *Scope = Function;
+  if (DIFile *Source = DIFile::get(C, File, Directory); Source != Function->getFile())
+    Scope = DILexicalBlockFile::get(C, Function, Source, 0);
+  return DILocation::get(C, Line, Column, Scope, InlinedAt);
+}
+}

@@ -1,0 +1,109 @@
+//! A snapshot of LLVM's dominator and loop analyses of one function.
+
+use crate::{Block, DebugLocation, Function, Host, Metadata, bridge};
+use std::collections::{HashMap, HashSet};
+
+pub struct NaturalLoop {
+    pub header: Block,
+    pub preheader: Option<Block>,
+    /// The enclosing loop's header.
+    pub parent: Option<Block>,
+    /// Those of inner loops too, in reverse post-order.
+    pub blocks: Vec<Block>,
+    pub start: Option<DebugLocation>,
+    /// The names of its `llvm.loop` properties.
+    pub hints: Vec<String>,
+}
+
+pub struct ControlFlow {
+    /// The reachable blocks, in reverse post-order.
+    pub order: Vec<Block>,
+    /// Outer loops come before the loops inside them.
+    pub loops: Vec<NaturalLoop>,
+    positions: HashMap<Block, usize>,
+    dominators: HashMap<Block, Block>,
+    innermost: HashMap<Block, usize>,
+}
+
+impl ControlFlow {
+    pub fn of(host: &Host, function: Function) -> ControlFlow {
+        host.forget(function);
+        let order = reverse_post_order(function.entry());
+        let mut flow = ControlFlow {
+            positions: order.iter().copied().zip(0..).collect(),
+            order: order.clone(),
+            loops: Vec::new(),
+            dominators: HashMap::new(),
+            innermost: HashMap::new(),
+        };
+        for block in order {
+            let dominator = Block::new(ffi!(bridge::docc_dominator(host.analyses, block.0)));
+            flow.dominators.extend(dominator.map(|dominator| (block, dominator)));
+            let facts = ffi!(bridge::docc_loop_around(host.analyses, block.0));
+            let Some(header) = Block::new(facts.header) else { continue };
+            if header == block {
+                flow.innermost.insert(block, flow.loops.len());
+                flow.loops.push(NaturalLoop {
+                    header,
+                    preheader: Block::new(facts.preheader),
+                    parent: Block::new(facts.parent_header),
+                    blocks: Vec::new(),
+                    start: DebugLocation::new(facts.start),
+                    hints: Metadata::new(facts.hints)
+                        .map_or(Vec::new(), |hints| host.module().property_names(hints)),
+                });
+            }
+            flow.innermost.insert(block, flow.innermost[&header]);
+            let mut enclosing = Some(header);
+            while let Some(header) = enclosing {
+                let around = &mut flow.loops[flow.innermost[&header]];
+                around.blocks.push(block);
+                enclosing = around.parent;
+            }
+        }
+        flow
+    }
+
+    /// The block's place in `order`, if it is reachable.
+    pub fn position(&self, block: Block) -> Option<usize> {
+        self.positions.get(&block).copied()
+    }
+
+    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
+        self.dominators.get(&block).copied()
+    }
+
+    /// The loops that contain a block, innermost first.
+    pub fn loops_around(&self, block: Block) -> impl Iterator<Item = &NaturalLoop> {
+        let innermost = |block: Block| self.innermost.get(&block).map(|&index| &self.loops[index]);
+        std::iter::successors(innermost(block), move |inner| inner.parent.and_then(innermost))
+    }
+
+    pub fn contains(&self, outer: &NaturalLoop, block: Block) -> bool {
+        self.loops_around(block).any(|around| around.header == outer.header)
+    }
+
+    /// The loops directly inside the one with this header; for `None`, the outermost loops.
+    pub fn children(&self, header: Option<Block>) -> impl Iterator<Item = &NaturalLoop> {
+        self.loops.iter().filter(move |inner| inner.parent == header)
+    }
+}
+
+fn reverse_post_order(entry: Block) -> Vec<Block> {
+    let mut seen = HashSet::from([entry]);
+    let mut stack = vec![(entry, entry.successors())];
+    let mut order = Vec::new();
+    // Taking the last successor first leaves the result in the order of the source.
+    while let Some((block, successors)) = stack.last_mut() {
+        match successors.pop() {
+            Some(next) if seen.insert(next) => stack.push((next, next.successors())),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}

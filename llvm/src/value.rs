@@ -1,0 +1,124 @@
+//! Values of any kind: instructions, arguments, constants and globals.
+
+use crate::{Function, Linkage, Module, Ty, ValueKind, borrowed_text, bridge, linked};
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMValueRef;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value(pub(crate) LLVMValueRef);
+
+impl Value {
+    pub(crate) fn new(raw: LLVMValueRef) -> Option<Value> {
+        (!raw.is_null()).then_some(Value(raw))
+    }
+
+    pub fn kind(self) -> ValueKind {
+        ffi!(LLVMGetValueKind(self.0))
+    }
+
+    pub fn ty(self) -> Ty {
+        Ty(ffi!(LLVMTypeOf(self.0)))
+    }
+
+    pub fn name(self) -> String {
+        let mut size = 0;
+        let data = ffi!(LLVMGetValueName2(self.0, &mut size));
+        borrowed_text(data, size)
+    }
+
+    /// The source variable that debug information ties to it; may be empty.
+    pub fn variable_name(self) -> String {
+        ffi!(bridge::docc_variable_name(self.0)).copy()
+    }
+
+    pub fn operands(self) -> Vec<Value> {
+        let count = ffi!(LLVMGetNumOperands(self.0)).max(0) as u32;
+        (0..count).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn operand(self, index: u32) -> Value {
+        Value(ffi!(LLVMGetOperand(self.0, index)))
+    }
+
+    pub fn users(self) -> Vec<Value> {
+        let uses = linked(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse);
+        uses.into_iter().map(|one| Value(ffi!(LLVMGetUser(one)))).collect()
+    }
+
+    pub fn replace_uses_with(self, other: Value) {
+        ffi!(LLVMReplaceAllUsesWith(self.0, other.0));
+    }
+
+    pub fn is_constant(self) -> bool {
+        ffi!(LLVMIsConstant(self.0)) != 0
+    }
+
+    pub fn is_undefined(self) -> bool {
+        ffi!(LLVMIsUndef(self.0)) != 0
+    }
+
+    pub fn is_zero(self) -> bool {
+        ffi!(LLVMIsNull(self.0)) != 0
+    }
+
+    /// The bits of a constant number of at most 128 of them.
+    pub fn constant_bits(self) -> Option<u128> {
+        let mut words = [0u64; 2];
+        ffi!(bridge::docc_constant_bits(self.0, words.as_mut_ptr()))
+            .then(|| u128::from(words[1]) << 64 | u128::from(words[0]))
+    }
+
+    /// A lane, item or field of a constant.
+    pub fn constant_element(self, index: u32) -> Option<Value> {
+        Value::new(ffi!(LLVMGetAggregateElement(self.0, index)))
+    }
+
+    /// The text of a metadata string that is passed to an intrinsic.
+    pub fn keyword(self) -> Option<String> {
+        let mut size = 0;
+        let data = ffi!(LLVMGetMDString(self.0, &mut size));
+        (!data.is_null()).then(|| borrowed_text(data, size as usize))
+    }
+
+    pub fn is_global(self) -> bool {
+        !ffi!(LLVMIsAGlobalValue(self.0)).is_null()
+    }
+
+    pub fn is_constant_variable(self) -> bool {
+        self.kind() == ValueKind::LLVMGlobalVariableValueKind
+            && ffi!(LLVMIsGlobalConstant(self.0)) != 0
+    }
+
+    pub fn as_function(self) -> Option<Function> {
+        (self.kind() == ValueKind::LLVMFunctionValueKind).then_some(Function(self))
+    }
+
+    /// Of a global.
+    pub fn is_declaration(self) -> bool {
+        ffi!(LLVMIsDeclaration(self.0)) != 0
+    }
+
+    /// Of a global.
+    pub fn linkage(self) -> Linkage {
+        ffi!(LLVMGetLinkage(self.0))
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        ffi!(LLVMSetLinkage(self.0, linkage));
+    }
+
+    /// The object that a pointer was derived from, as far as that can be seen.
+    pub fn underlying_object(self) -> Value {
+        Value(ffi!(bridge::docc_underlying_object(self.0)))
+    }
+
+    /// Whether it is a local or `restrict` object whose address is never stored or passed on.
+    pub fn is_unescaped(self) -> bool {
+        ffi!(bridge::docc_is_unescaped(self.0))
+    }
+
+    pub fn readable_bytes(self, module: Module) -> u64 {
+        ffi!(bridge::docc_readable_bytes(module.0, self.0))
+    }
+}
