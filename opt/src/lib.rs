@@ -1,1 +1,34 @@
+//! Analyses and transformations of SDFGs. This crate knows nothing of LLVM or of any target.
 
+pub mod access;
+pub mod bounds;
+mod dead_code;
+mod delinearise;
+mod dependence;
+mod extrema;
+mod folding;
+mod footprint;
+mod isl;
+pub mod liveness;
+mod origins;
+mod overlap;
+mod presburger;
+mod raise;
+mod refusal;
+pub mod scalars;
+pub mod transform;
+pub mod work;
+
+pub use dead_code::{remove_dead_code, without_dead_code};
+pub use delinearise::delinearise;
+pub use dependence::{Dependences, Solver, private_arrays};
+pub use extrema::recognise_extrema;
+pub use folding::follow_constant_folding;
+pub use footprint::{Footprint, Use};
+pub use overlap::separate_objects;
+pub use raise::raise;
+pub use refusal::{Refusal, require_known_effects};
+
+use docc_sdfg::ContainerId;
+
+pub type Variables = std::collections::BTreeSet<ContainerId>;

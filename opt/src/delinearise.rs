@@ -1,0 +1,179 @@
+//! Recovers dimensions from flat subsets, so that `a[i * n + j]` becomes `a[i][j]`.
+//!
+//! Splitting an offset into `index * stride + rest` is always true. It helps when equal addresses
+//! imply equal indices, and that holds if all the rests of an array, taken together, span no more
+//! than one stride. The guard checks just that, so any choice of strides is safe.
+
+use crate::Variables;
+use crate::access::{Access, accesses};
+use crate::bounds::{LARGE, Scope, interval, non_negative, primitive, sample};
+use crate::overlap::widen;
+use docc_sdfg::{Assumption, Condition, ContainerId, Dimension, Expr, Reason, Sdfg, Subset, visit};
+use num_integer::gcd;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub fn delinearise(sdfg: &mut Sdfg) {
+    let mut all = accesses(&sdfg.body, &Scope::default());
+    let parameters = sdfg.parameters();
+    let arrays = same_arrays(sdfg);
+    let array_of =
+        |access: &Access| *arrays.get(&access.memlet.base).unwrap_or(&access.memlet.base);
+    let is_closed = |access: &Access| {
+        let is_variant = |id| !parameters.contains(&id) && !access.scope.is_counter(id);
+        !access.memlet.subset.mentions(&is_variant)
+    };
+    let written: Variables = all.iter().filter(|access| access.writes).map(array_of).collect();
+    for array in written {
+        let mut members: Vec<&mut Access> = all
+            .iter_mut()
+            .filter(|access| array_of(access) == array && is_closed(access))
+            .collect();
+        for (reason, condition) in split_array(sdfg, &parameters, &mut members).unwrap_or_default()
+        {
+            sdfg.assume(reason, condition);
+        }
+    }
+    let mut subsets = all.into_iter().map(|access| access.memlet.subset);
+    visit::operations_mut(&mut sdfg.body, &mut |operation| {
+        operation
+            .memlets_mut()
+            .zip(&mut subsets)
+            .for_each(|(memlet, subset)| memlet.subset = subset);
+    });
+}
+
+/// Maps bases that the guard lets be equal to one of them.
+fn same_arrays(sdfg: &Sdfg) -> BTreeMap<ContainerId, ContainerId> {
+    let mut arrays = BTreeMap::new();
+    for assumption in &sdfg.assumptions {
+        if let Assumption::Disjoint { first, second, or_same_base: true } = assumption {
+            let [a, b] = [first.base, second.base].map(|base| *arrays.entry(base).or_insert(base));
+            arrays.values_mut().filter(|array| **array == b).for_each(|array| *array = a);
+        }
+    }
+    arrays
+}
+
+/// Gives the accesses dimensions, if that can hold, and returns what the guard must check.
+fn split_array(
+    sdfg: &Sdfg,
+    parameters: &Variables,
+    members: &mut [&mut Access],
+) -> Option<Vec<(Reason, Condition)>> {
+    let mut subsets: Vec<Subset> =
+        members.iter().map(|access| access.memlet.subset.clone()).collect();
+    let (mut checks, mut positive) = (Vec::new(), Vec::new());
+    let mut span = |subsets: &[Subset]| {
+        let mut hull: Option<(Expr, Expr)> = None;
+        for (subset, access) in subsets.iter().zip(members.iter()) {
+            let begin = access.scope.lower_bound(&subset.offset, &mut positive)?;
+            let end = access.scope.upper_bound(&(&subset.offset + &subset.bytes), &mut positive)?;
+            let (low, high) = hull.unwrap_or((begin.clone(), end.clone()));
+            hull = Some((widen(&low, &begin, Expr::minimum)?, widen(&high, &end, Expr::maximum)?));
+        }
+        hull.map(|(low, high)| high - low)
+    };
+    // Addresses that differ as numbers must not meet by wrapping.
+    if let Some(whole) = span(&subsets).filter(|whole| interval(sdfg, whole).1 > LARGE) {
+        checks.push((Reason::NoWrap, non_negative(sdfg, -whole + LARGE)));
+    }
+    for stride in strides(members)? {
+        for (subset, access) in subsets.iter_mut().zip(members.iter()) {
+            let index = quotient(&subset.offset, &stride, &access.scope);
+            subset.offset = &subset.offset - &index * &stride;
+            subset.dimensions.push(Dimension { index, stride: stride.clone() });
+        }
+        checks.push((
+            Reason::InsideDimension,
+            non_negative(sdfg, primitive(&(&stride - span(&subsets)?)).1),
+        ));
+    }
+    checks.extend(
+        positive.into_iter().map(|stride| (Reason::PositiveStride, non_negative(sdfg, stride))),
+    );
+    let is_checkable = |(_, check): &(Reason, Condition)| {
+        *check != Condition::FALSE && !check.mentions(&|id| !parameters.contains(&id))
+    };
+    // Where the loops' bounds vary in unknown ways, a flat subset says all that is known.
+    checks.iter().all(is_checkable).then(|| {
+        members.iter_mut().zip(subsets).for_each(|(access, subset)| access.memlet.subset = subset);
+        checks
+    })
+}
+
+/// The strides that the counters move by, largest first, leaving out the innermost.
+fn strides(members: &[&mut Access]) -> Option<Vec<Expr>> {
+    let mut symbolic: Vec<(Expr, i128)> = Vec::new();
+    let mut constant: BTreeSet<Vec<(i128, bool)>> = BTreeSet::new();
+    for access in members {
+        let mut own = Vec::new();
+        for range in &access.scope.loops {
+            let slope = access.memlet.subset.offset.slope(range.counter).unwrap_or_default();
+            if slope.mentions(&|id| access.scope.is_counter(id)) {
+                return None;
+            }
+            let Some((_, sign)) = slope.leading_term() else { continue };
+            let (content, shape) = primitive(&(&slope * sign.signum()));
+            match symbolic.iter_mut().find(|(known, _)| *known == shape) {
+                _ if shape.degree() == 0 => {
+                    own.push((content, (&range.end - &range.start).as_constant().is_none()));
+                }
+                Some((_, scale)) => *scale = gcd(*scale, content),
+                None => symbolic.push((shape, content)),
+            }
+        }
+        constant.insert(own);
+    }
+    // A diagonal moves by `n + 1`, but its rows are `n` long.
+    symbolic.sort_by_key(|(shape, _)| (std::cmp::Reverse(shape.degree()), shape.terms().len()));
+    let mut leads = BTreeSet::new();
+    symbolic.retain(|(shape, _)| leads.insert(shape.leading_term().map(|term| term.0.clone())));
+    let symbolic = symbolic.into_iter().map(|(shape, scale)| shape * scale);
+    Some(symbolic.chain(constant_strides(&constant).into_iter().map(Expr::constant)).collect())
+}
+
+/// isl reads constant strides as they are, but cannot know that a counter with an unknown range
+/// stays in its row. Each entry is one access's slopes, with whether their ranges are unknown.
+fn constant_strides(slopes: &BTreeSet<Vec<(i128, bool)>>) -> Vec<i128> {
+    let mut rows = BTreeSet::new();
+    for own in slopes {
+        let holds_a_row =
+            |outer: i128| own.iter().any(|&(inner, unknown)| unknown && outer >= 2 * inner);
+        rows.extend(own.iter().map(|slope| slope.0).filter(|&slope| holds_a_row(slope)));
+    }
+    let go_together = |a: i128, b: i128| {
+        slopes
+            .iter()
+            .any(|own| [a, b].iter().all(|wanted| own.iter().any(|slope| slope.0 == *wanted)))
+    };
+    let mut strides: Vec<i128> = Vec::new();
+    for row in rows {
+        if strides.last().is_none_or(|&inner| go_together(inner, row)) {
+            strides.push(row);
+        }
+    }
+    strides.reverse();
+    strides
+}
+
+/// The multiple of `stride` that leaves the rest of `offset` nearest the start of a row.
+fn quotient(offset: &Expr, stride: &Expr, scope: &Scope) -> Expr {
+    let index = match stride.as_constant() {
+        Some(stride) => {
+            let nearest = |(monomial, coefficient): &(_, i128)| {
+                (Vec::clone(monomial), (2 * coefficient + stride - 1).div_euclid(2 * stride))
+            };
+            let whole = offset.terms().iter().filter(|(m, c)| !m.is_empty() && c.abs() >= stride);
+            Expr::from_terms(whole.map(nearest))
+        }
+        None => offset.divide(stride).0,
+    };
+    let Some(lowest) = scope.lower_bound(&(offset - &index * stride), &mut Vec::new()) else {
+        return index;
+    };
+    let is_extent = |id| stride.uses(id) || scope.loops.iter().any(|range| range.end.uses(id));
+    let is_symbolic = stride.degree() > 0;
+    let typical = |id| if is_symbolic && is_extent(id) { 1000.0 } else { 1.0 };
+    let rows = (sample(&lowest, &typical) / sample(stride, &typical)).floor() as i128;
+    index + if is_symbolic { rows.clamp(-2, 0) } else { rows }
+}

@@ -1,0 +1,289 @@
+//! Keeps the bits that constant folding gives the original.
+//!
+//! Once clang has inlined a function and knows its arguments, it rounds a constant `a * b` before
+//! adding to it, and turns `pow(x, 2)` into a product. An outlined region never sees those
+//! constants. So the guard asks whether they are known, and the region then does the same, or
+//! leaves the call to the original.
+
+use crate::bounds::{Range, Scope};
+use crate::{Refusal, Variables};
+use docc_sdfg::{
+    Assumption, BinaryOp, Callee, Condition, Constant, ContainerId, Effects, FloatKind, MathFn,
+    Node, Operand, Operation, OperationKind, Reason, Sdfg, Storage, Tasklet, Type, visit,
+};
+use std::collections::BTreeMap;
+
+/// The longest loops that clang may unroll completely: innermost ones, after vectorising them.
+const MAX_UNROLLED_LEAF: i128 = 2048;
+const MAX_UNROLLED_NEST: i128 = 32;
+
+/// A value that is a constant if some parameters are.
+#[derive(Clone, Default, PartialEq)]
+struct Foldable {
+    parameters: Variables,
+    /// It also takes these loops, by their counters, to be unrolled.
+    unrolled: Variables,
+    /// Whether clang sees that depends on its heuristics.
+    is_doubtful: bool,
+}
+
+impl Foldable {
+    fn and(mut self, other: &Foldable) -> Foldable {
+        self.parameters.extend(&other.parameters);
+        self.unrolled.extend(&other.unrolled);
+        Foldable { is_doubtful: self.is_doubtful || other.is_doubtful, ..self }
+    }
+}
+
+#[derive(Default)]
+struct Folding {
+    /// A variable with no entry is never a constant.
+    values: BTreeMap<ContainerId, Foldable>,
+    /// By counter, the condition under which a loop is too long to unroll.
+    too_long: BTreeMap<ContainerId, Condition>,
+}
+
+pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let folding = Folding::new(sdfg);
+    let mut body = std::mem::take(&mut sdfg.body);
+    let mut outcome = Ok(());
+    visit::nodes_mut(&mut body, &mut |node| {
+        let Node::Block(operations) = node else { return };
+        for mut operation in std::mem::take(operations) {
+            for folded in folding.hazards(&operation) {
+                if folding.certainly_unfuses(sdfg, &operation, &folded) {
+                    operations.extend(unfuse_when_known(sdfg, &mut operation, &folded));
+                } else if let Err(refusal) = folding.leave_to_original(sdfg, &folded) {
+                    outcome = Err(refusal);
+                }
+            }
+            operations.push(operation);
+        }
+    });
+    sdfg.body = body;
+    outcome
+}
+
+impl Folding {
+    fn new(sdfg: &Sdfg) -> Folding {
+        let mut folding = Folding::default();
+        for id in sdfg.parameters() {
+            let container = &sdfg.containers[id];
+            if container.object.constant {
+                folding.values.insert(id, Foldable::default());
+            } else if container.ty != Type::Pointer {
+                folding
+                    .values
+                    .insert(id, Foldable { parameters: [id].into(), ..Foldable::default() });
+            }
+        }
+        let mut sources = BTreeMap::<ContainerId, Vec<&Operation>>::new();
+        for operation in visit::operations(&sdfg.body) {
+            let array = operation.as_store().map(|(memlet, _)| memlet.base);
+            let array = array.filter(|&base| matches!(sdfg.storage(base), Storage::Stack { .. }));
+            if let Some(id) = operation.assigned().or(array) {
+                sources.entry(id).or_default().push(operation);
+            }
+        }
+        // Start from the hope that all are constant, so that `x = 2 * x` in a short loop is.
+        let counters = visit::loops(&sdfg.body).into_iter().map(|counted| counted.counter);
+        folding
+            .values
+            .extend(sources.keys().copied().chain(counters).map(|id| (id, Foldable::default())));
+        loop {
+            let before = folding.values.clone();
+            folding.refine(&sdfg.body, &Scope::default(), &sources);
+            if folding.values == before {
+                return folding;
+            }
+        }
+    }
+
+    fn refine(
+        &mut self,
+        body: &[Node],
+        scope: &Scope,
+        sources: &BTreeMap<ContainerId, Vec<&Operation>>,
+    ) {
+        for node in body {
+            let Node::Loop(counted) = node else {
+                for operation in
+                    if let Node::Block(operations) = node { operations.as_slice() } else { &[] }
+                {
+                    self.refine_operation(operation, scope, sources);
+                }
+                node.bodies().for_each(|inner| self.refine(inner, scope, sources));
+                continue;
+            };
+            let limit =
+                if visit::has_loop(&counted.body) { MAX_UNROLLED_NEST } else { MAX_UNROLLED_LEAF };
+            let longest = scope.upper_bound(&counted.extent(), &mut Vec::new());
+            let too_long = longest.map_or(Condition::FALSE, |n| Condition::less(&limit.into(), &n));
+            let own = Foldable {
+                unrolled: [counted.counter].into(),
+                is_doubtful: true,
+                ..Foldable::default()
+            };
+            let bounds = self.all(&counted.start.symbols() | &counted.end.symbols());
+            self.update(
+                counted.counter,
+                bounds.filter(|_| too_long != Condition::TRUE).map(|b| b.and(&own)),
+            );
+            self.too_long.insert(counted.counter, too_long);
+            self.refine(&counted.body, &scope.inside(counted), sources);
+        }
+    }
+
+    fn refine_operation(
+        &mut self,
+        operation: &Operation,
+        scope: &Scope,
+        sources: &BTreeMap<ContainerId, Vec<&Operation>>,
+    ) {
+        let stored_to = operation.as_store().map(|(memlet, _)| memlet.base);
+        let Some(id) = operation.assigned().or(stored_to).filter(|id| sources.contains_key(id))
+        else {
+            return;
+        };
+        let mut reads = Variables::new();
+        operation.inputs.iter().for_each(|input| input.for_each_read(&mut |id| reads.extend([id])));
+        let mut value = self.all(reads);
+        if sources[&id].len() > 1 || stored_to.is_some() {
+            // Which assignment counts is known only once the innermost loop around is unrolled.
+            let counter = scope
+                .loops
+                .last()
+                .map(|Range { counter, .. }| *counter)
+                .filter(|_| stored_to.is_none());
+            let doubt = Foldable { is_doubtful: true, ..Foldable::default() };
+            let is_carried = value.as_ref().is_some_and(|value| value.is_doubtful);
+            let place = self.all(counter.filter(|_| is_carried).into_iter().collect());
+            value = value.zip(place).map(|(value, place)| value.and(&place).and(&doubt));
+        }
+        self.update(id, value);
+    }
+
+    fn update(&mut self, id: ContainerId, value: Option<Foldable>) {
+        if let Some((known, value)) = self.values.remove(&id).zip(value) {
+            self.values.insert(id, known.and(&value));
+        }
+    }
+
+    fn all(&self, ids: Variables) -> Option<Foldable> {
+        ids.iter().try_fold(Foldable::default(), |all, id| Some(all.and(self.values.get(id)?)))
+    }
+
+    fn of(&self, operands: &[Operand]) -> Option<Foldable> {
+        let mut reads = Variables::new();
+        operands.iter().for_each(|operand| operand.for_each_read(&mut |id| reads.extend([id])));
+        // The region sees what the original does of plain literals.
+        self.all(reads).filter(|found| *found != Foldable::default())
+    }
+
+    /// Each set of operands whose being constant would change the operation's result.
+    fn hazards(&self, operation: &Operation) -> Vec<Foldable> {
+        let inputs = operation.inputs.as_slice();
+        let sets = match &operation.kind {
+            OperationKind::Tasklet(Tasklet::Math(MathFn::FMulAdd))
+                if !inputs[..2].iter().any(scales_exactly) =>
+            {
+                vec![&inputs[..2]]
+            }
+            OperationKind::Call(call) if call.effects != Effects::FloatFlags => {
+                match &call.callee {
+                    Callee::Symbol(name) if name.trim_start_matches("llvm.").starts_with("pow") => {
+                        inputs.chunks(1).collect()
+                    }
+                    Callee::Symbol(name)
+                        if name.starts_with("sqrt")
+                            || name.starts_with("llvm.") && is_exact(name) =>
+                    {
+                        vec![]
+                    }
+                    _ => vec![inputs],
+                }
+            }
+            _ => vec![],
+        };
+        sets.into_iter().filter_map(|set| self.of(set)).collect()
+    }
+
+    /// With a constant addend too, clang would fold all three at once, and fuse after all.
+    fn certainly_unfuses(&self, sdfg: &Sdfg, operation: &Operation, folded: &Foldable) -> bool {
+        let (Some(_), [.., addend]) = (operation.as_tasklet(), operation.inputs.as_slice()) else {
+            return false;
+        };
+        let varies = addend.as_scalar().is_some_and(|id| !self.values.contains_key(&id));
+        !folded.is_doubtful && varies && matches!(sdfg.operand_type(addend), Type::Float(_))
+    }
+
+    fn leave_to_original(&self, sdfg: &mut Sdfg, folded: &Foldable) -> Result<(), Refusal> {
+        let parameters = sdfg.parameters();
+        let too_long = folded.unrolled.iter().map(|counter| self.too_long[counter].clone());
+        let mut escapes: Vec<_> =
+            too_long.filter(|c| !c.mentions(&|id| !parameters.contains(&id))).collect();
+        if !folded.parameters.is_empty() {
+            escapes.push(Condition::Flag(known_flag(sdfg, &folded.parameters)).negate());
+        }
+        match Condition::any(escapes) {
+            // A choice between literals, which the region sees as the original does.
+            never if never == Condition::FALSE && folded.unrolled.is_empty() => {}
+            never if never == Condition::FALSE => return Err(Refusal::FoldedConstants),
+            condition => sdfg.assume(Reason::NotFolded, condition),
+        }
+        Ok(())
+    }
+}
+
+/// Whether multiplying by it never rounds, short of leaving the normal range.
+fn scales_exactly(operand: &Operand) -> bool {
+    match operand {
+        Operand::Constant(Constant::Bits(Type::Float(FloatKind::Single), bits)) => {
+            bits.trailing_zeros() >= 23
+        }
+        Operand::Constant(Constant::Bits(Type::Float(FloatKind::Double), bits)) => {
+            bits.trailing_zeros() >= 52
+        }
+        _ => false,
+    }
+}
+
+/// Only the transcendental intrinsics can fold to other bits than the library computes.
+fn is_exact(intrinsic: &str) -> bool {
+    let families = ["sin", "cos", "tan", "asin", "acos", "atan", "exp", "log"];
+    !families.iter().any(|family| intrinsic.trim_start_matches("llvm.").starts_with(family))
+}
+
+fn known_flag(sdfg: &mut Sdfg, parameters: &Variables) -> ContainerId {
+    let values: Vec<ContainerId> = parameters.iter().copied().collect();
+    let existing = sdfg.assumptions.iter().find_map(|assumption| match assumption {
+        Assumption::Known { flag, values: tested } if *tested == values => Some(*flag),
+        _ => None,
+    });
+    existing.unwrap_or_else(|| {
+        let flag = sdfg.add_variable("known", Type::BOOL);
+        sdfg.assumptions.push(Assumption::Known { flag, values });
+        flag
+    })
+}
+
+/// `(a * b) * 1 + c` is `a * b + c` rounded twice. Returns what must come before the operation.
+fn unfuse_when_known(
+    sdfg: &mut Sdfg,
+    operation: &mut Operation,
+    folded: &Foldable,
+) -> Vec<Operation> {
+    let flag = Operand::Scalar(known_flag(sdfg, &folded.parameters));
+    let ty = sdfg.operand_type(&operation.inputs[0]);
+    let Type::Float(kind) = ty else { unreachable!("the caller checked the type") };
+    let [product, left, right] = [(); 3].map(|()| sdfg.add_variable("", ty.clone()));
+    let a = std::mem::replace(&mut operation.inputs[0], left.into());
+    let b = std::mem::replace(&mut operation.inputs[1], right.into());
+    let one = Operand::Constant(Constant::Bits(ty, kind.one()));
+    let steps = [
+        Operation::tasklet(product, Tasklet::Binary(BinaryOp::FMul), vec![a.clone(), b.clone()]),
+        Operation::tasklet(left, Tasklet::Select, vec![flag.clone(), product.into(), a]),
+        Operation::tasklet(right, Tasklet::Select, vec![flag, one, b]),
+    ];
+    steps.into_iter().map(|step| step.at(operation.location)).collect()
+}

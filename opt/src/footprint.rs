@@ -1,0 +1,102 @@
+//! What a whole SDFG does with the pointers that it is given, so that a caller can keep its facts.
+
+use crate::origins::{Origin, Origins};
+use docc_sdfg::{
+    Assumption, ContainerId, Effects, Node, Operand, Operation, Sdfg, Storage, Tasklet, Type, visit,
+};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    Read,
+    Write,
+    /// The address itself is stored, returned or turned into data.
+    Capture,
+}
+
+pub struct Footprint<'a> {
+    sdfg: &'a Sdfg,
+    origins: Origins<'a>,
+    uses: BTreeSet<(Use, Origin)>,
+    pub effects: Effects,
+}
+
+impl<'a> Footprint<'a> {
+    pub fn of(sdfg: &'a Sdfg) -> Footprint<'a> {
+        let mut operations: Vec<&Operation> = visit::operations(&sdfg.body);
+        for assumption in &sdfg.assumptions {
+            if let Assumption::Invariant { operation, .. } = assumption {
+                operations.push(operation);
+            }
+        }
+        let mut pointers: Vec<(Use, ContainerId)> = Vec::new();
+        let captured = |values: &[Operand]| {
+            let scalars = values.iter().filter_map(Operand::as_scalar);
+            scalars
+                .filter(|&id| *sdfg.ty(id) == Type::Pointer)
+                .map(|id| (Use::Capture, id))
+                .collect::<Vec<_>>()
+        };
+        for operation in &operations {
+            pointers.extend(operation.loaded().map(|memlet| (Use::Read, memlet.base)));
+            pointers.extend(operation.written().map(|memlet| (Use::Write, memlet.base)));
+            let only_derives = matches!(
+                operation.as_tasklet(),
+                Some(Tasklet::Copy | Tasklet::Offset { .. } | Tasklet::Select)
+            );
+            if !only_derives || operation.written().is_some() {
+                pointers.extend(captured(&operation.inputs));
+            }
+            for input in &operation.inputs {
+                if let Operand::Symbolic(expr, _) = input {
+                    pointers.extend(captured(
+                        &expr.symbols().into_iter().map(Operand::from).collect::<Vec<_>>(),
+                    ));
+                }
+            }
+        }
+        visit::nodes(&sdfg.body, &mut |node| {
+            if let Node::Return(values) = node {
+                pointers.extend(captured(values));
+            }
+        });
+        let origins = Origins::new(sdfg, &sdfg.body);
+        let traced = |&(kind, pointer): &(Use, ContainerId)| {
+            let found = origins.of(pointer);
+            let found = if found.is_empty() { [Origin::Unknown].into() } else { found };
+            found.into_iter().map(move |origin| (kind, origin))
+        };
+        Footprint {
+            sdfg,
+            uses: pointers.iter().flat_map(traced).collect(),
+            effects: operations
+                .iter()
+                .map(|operation| operation.effects())
+                .max()
+                .unwrap_or(Effects::None),
+            origins,
+        }
+    }
+
+    /// Whether the use may be made of this pointer, or of one derived from it.
+    pub fn through(&self, pointer: ContainerId, kind: Use) -> bool {
+        let mut candidates = self.origins.of(pointer).into_iter().chain([Origin::Unknown]);
+        candidates.any(|origin| self.uses.contains(&(kind, origin)))
+    }
+
+    pub fn of_arguments(&self, kind: Use) -> bool {
+        self.touches(kind, |storage| *storage == Storage::Argument)
+    }
+
+    /// Of globals, and of what loaded pointers point to.
+    pub fn of_other_memory(&self, kind: Use) -> bool {
+        self.touches(kind, |storage| matches!(storage, Storage::Global { .. }))
+    }
+
+    fn touches(&self, wanted: Use, counts: impl Fn(&Storage) -> bool) -> bool {
+        self.uses.iter().filter(|(kind, _)| *kind == wanted).any(|(_, origin)| match origin {
+            Origin::Object(id) => counts(self.sdfg.storage(*id)),
+            Origin::Escaped | Origin::Unknown => true,
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Settles which accesses can touch the same memory: by what is known of objects and types, or by
+//! comparing address ranges in the guard. The answers are left as alias classes.
+
+use crate::access::{Access, accesses};
+use crate::bounds::{Scope, non_negative};
+use crate::origins::{Origin, Origins};
+use crate::refusal::describe;
+use crate::{Refusal, Variables};
+use docc_sdfg::{
+    AliasClass, Assumption, Call, Callee, Condition, ContainerId, Effects, Expr, Extent, Memlet,
+    Operation, OperationKind, Pairs, Place, Reason, Sdfg, Storage, Type, visit,
+};
+
+const MAX_GROUPS: usize = 96;
+const MAX_CHECKS: usize = 256;
+
+/// Accesses with one base and one class.
+struct Group {
+    members: Vec<Access>,
+    writes: bool,
+    /// It is no memlet of the body, so dependence analysis would not notice a conflict with it.
+    is_hidden: bool,
+}
+
+impl Group {
+    fn base(&self) -> ContainerId {
+        self.members[0].memlet.base
+    }
+
+    fn class(&self) -> Option<AliasClass> {
+        self.members[0].memlet.class
+    }
+
+    fn hidden(memlet: Memlet, writes: bool) -> Group {
+        let access = Access { memlet, writes, scope: Default::default(), item: 0 };
+        Group { members: vec![access], writes, is_hidden: true }
+    }
+
+    /// All the bytes that it may touch, if the strides added to `positive` are.
+    fn extent(&self, parameters: &Variables, positive: &mut Vec<Expr>) -> Option<Extent> {
+        let mut hull: Option<(Expr, Expr)> = None;
+        for Access { memlet, scope, .. } in &self.members {
+            let start = memlet.subset.start();
+            let begin = scope.lower_bound(&start, positive)?;
+            let end = scope.upper_bound(&(start + &memlet.subset.bytes), positive)?;
+            let (low, high) = hull.unwrap_or((begin.clone(), end.clone()));
+            hull = Some((widen(&low, &begin, Expr::minimum)?, widen(&high, &end, Expr::maximum)?));
+        }
+        let (begin, end) = hull?;
+        let base = Expr::symbol(self.base());
+        let is_closed = |expr: &Expr| !expr.mentions(&|id| !parameters.contains(&id));
+        let is_checkable = positive.iter().chain([&begin, &end, &base]).all(is_closed);
+        is_checkable.then(|| Extent { base: self.base(), begin, end })
+    }
+}
+
+/// `pick` of a running extremum and a new value. A stencil's many bounds differ from an earlier
+/// one by a constant, and folding those keeps the result small.
+pub(crate) fn widen(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
+    fn absorb(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
+        if (so_far - new).as_constant().is_some() {
+            return Some(pick(so_far, new));
+        }
+        let (a, b) = so_far.as_atom()?.operands().filter(|(a, b)| pick(a, b) == *so_far)?;
+        absorb(a, new, pick).map(|a| pick(&a, b)).or_else(|| Some(pick(a, &absorb(b, new, pick)?)))
+    }
+    Some(absorb(so_far, new, pick).unwrap_or_else(|| pick(so_far, new))).filter(Expr::is_small)
+}
+
+pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let errno = errno_group(sdfg);
+    let mut groups: Vec<Group> = Vec::new();
+    let mut group_of_access = Vec::new();
+    for access in accesses(&sdfg.body, &Scope::default()) {
+        let key = (access.memlet.base, access.memlet.class);
+        let index = groups.iter().take_while(|group| (group.base(), group.class()) != key).count();
+        if index == MAX_GROUPS {
+            return Err(Refusal::TooComplex);
+        } else if index == groups.len() {
+            groups.push(Group { members: Vec::new(), writes: false, is_hidden: false });
+        }
+        groups[index].writes |= access.writes;
+        groups[index].members.push(access);
+        group_of_access.push(index);
+    }
+    for assumption in &sdfg.assumptions {
+        if let Assumption::Invariant { operation, .. } = assumption {
+            groups.extend(operation.loaded().map(|memlet| Group::hidden(memlet.clone(), false)));
+        }
+    }
+
+    let mut separator = Separator::new(sdfg, &groups);
+    let mut apart = Vec::new();
+    for (i, a) in groups.iter().enumerate() {
+        for (j, b) in groups[..i].iter().enumerate().filter(|(_, b)| a.writes || b.writes) {
+            if separator.separate(a, b)? && !a.is_hidden {
+                apart.push((i, j));
+            }
+        }
+        if let Some(errno) = errno.as_ref().filter(|_| separator.may_be_errno(a)) {
+            separator.separate(errno, a)?;
+        }
+    }
+    let Separator { checks, positive, .. } = separator;
+    if checks.len() > MAX_CHECKS {
+        return Err(Refusal::TooComplex);
+    }
+    for stride in positive {
+        sdfg.assume(Reason::PositiveStride, non_negative(sdfg, stride));
+    }
+    sdfg.assumptions.extend(checks);
+
+    // The guard's loads keep the classes that they were lifted with.
+    let new_classes: Vec<AliasClass> = groups.iter().map(|_| sdfg.add_class()).collect();
+    let class = |group: usize| new_classes[group];
+    sdfg.disjoint_classes = Pairs::default();
+    apart.into_iter().for_each(|(a, b)| sdfg.disjoint_classes.insert(class(a), class(b)));
+    let mut classes = group_of_access.into_iter().map(class);
+    visit::operations_mut(&mut sdfg.body, &mut |operation| {
+        operation.memlets_mut().for_each(|memlet| memlet.class = classes.next());
+    });
+    Ok(())
+}
+
+/// Each worker has its own `errno`, so the body must not reach the caller's through a pointer.
+fn errno_group(sdfg: &mut Sdfg) -> Option<Group> {
+    visit::operations(&sdfg.body).iter().find(|op| op.effects() == Effects::Errno)?;
+    let address = sdfg.add_variable("errno", Type::Pointer);
+    let call = OperationKind::Call(Call {
+        callee: Callee::Symbol("__errno_location".into()),
+        fixed_arguments: None,
+        keywords: Vec::new(),
+        convention: 0,
+        attributes: Vec::new(),
+        effects: Effects::None,
+    });
+    let operation = Operation::new(call, Vec::new(), Some(Place::Scalar(address)));
+    sdfg.assumptions.push(Assumption::Invariant { when: Condition::TRUE, operation });
+    Some(Group::hidden(Memlet::plain(address, Expr::default(), Type::Int(32)), true))
+}
+
+struct Separator<'a> {
+    sdfg: &'a Sdfg,
+    groups: &'a [Group],
+    origins: Origins<'a>,
+    parameters: Variables,
+    checks: Vec<Assumption>,
+    positive: Vec<Expr>,
+}
+
+impl<'a> Separator<'a> {
+    fn new(sdfg: &'a Sdfg, groups: &'a [Group]) -> Separator<'a> {
+        let (origins, parameters) = (Origins::new(sdfg, &sdfg.body), sdfg.parameters());
+        Separator { sdfg, groups, origins, parameters, checks: Vec::new(), positive: Vec::new() }
+    }
+
+    fn may_be_errno(&self, group: &Group) -> bool {
+        let is_named = |origin: &Origin| matches!(origin, Origin::Object(id) if *self.sdfg.storage(*id) != Storage::Argument);
+        let is_int_or_bytes = |access: &Access| matches!(access.memlet.ty, Type::Int(8 | 32));
+        group.members.iter().any(is_int_or_bytes)
+            && !self.origins.of(group.base()).iter().all(is_named)
+    }
+
+    /// Returns whether the two groups are disjoint wherever the guard passes.
+    fn separate(&mut self, a: &Group, b: &Group) -> Result<bool, Refusal> {
+        let classes = a.class().zip(b.class());
+        if classes.is_some_and(|(a, b)| self.sdfg.disjoint_classes.contains(a, b))
+            || self.origins.are_apart(a.base(), b.base())
+        {
+            return Ok(true);
+        }
+        let is_hidden = a.is_hidden || b.is_hidden;
+        if a.base() == b.base() && !is_hidden {
+            return Ok(false);
+        }
+        let mut positive = Vec::new();
+        let [first, second] = [a, b].map(|group| group.extent(&self.parameters, &mut positive));
+        let Some((first, second)) = first.zip(second) else {
+            let (written, other) = if a.writes { (a, b) } else { (b, a) };
+            let [written, other] =
+                [(written, "an array that it writes"), (other, "a value that it reads")]
+                    .map(|(group, anonymous)| describe(self.sdfg, group.base(), anonymous));
+            return if is_hidden { Err(Refusal::MayOverlap { written, other }) } else { Ok(false) };
+        };
+        let or_same_base = !is_hidden && self.suits_in_place(a, b);
+        self.positive.extend(positive);
+        self.checks.push(Assumption::Disjoint { first, second, or_same_base });
+        Ok(!or_same_base)
+    }
+
+    /// Whether both touch one element per iteration, the same one, so that being a single array
+    /// would add no dependence between iterations.
+    fn suits_in_place(&self, a: &Group, b: &Group) -> bool {
+        let is_whole_object = |group: &Group| {
+            self.groups
+                .iter()
+                .filter(|other| !other.is_hidden && other.base() == group.base())
+                .count()
+                == 1
+        };
+        let model = &a.members[0];
+        let is_alike = |access: &Access| {
+            access.memlet.subset == model.memlet.subset && access.scope.loops == model.scope.loops
+        };
+        is_whole_object(a)
+            && is_whole_object(b)
+            && a.members.iter().chain(&b.members).all(is_alike)
+            && model.scope.loops.iter().all(|range| model.memlet.subset.offset.uses(range.counter))
+    }
+}

@@ -1,0 +1,46 @@
+//! Transformations of loop nests. Each checks that it keeps every result bit for bit.
+
+mod fission;
+mod interchange;
+mod lanes;
+mod promote;
+mod recompute;
+
+pub use fission::split_nest;
+pub use interchange::{band, reorder};
+pub use lanes::{Lanes, uniform_leaves};
+pub use promote::{Promotion, promote};
+pub use recompute::{sink_recomputable, take_recomputable};
+
+use crate::bounds::Scope;
+use crate::{Dependences, Solver, Variables, liveness};
+use docc_sdfg::{Effects, Loop, Sdfg, visit};
+
+/// Where a loop stands.
+#[derive(Clone)]
+pub struct Site<'a> {
+    pub solver: &'a Solver,
+    pub scope: Scope,
+    pub live_after: Variables,
+}
+
+impl<'a> Site<'a> {
+    /// Where the node at `index` of `parent`'s body stands, if `parent` stands here.
+    pub fn child(&self, parent: &Loop, index: usize) -> Site<'a> {
+        Site {
+            solver: self.solver,
+            scope: self.scope.inside(parent),
+            live_after: liveness::after_child(parent, index, &self.live_after),
+        }
+    }
+
+    pub fn dependences(&self, sdfg: &'a Sdfg, counted: &Loop) -> Dependences<'a> {
+        Dependences::new(sdfg, self.solver, &self.scope, counted)
+    }
+}
+
+/// Whether the order of its operations shows only in memory and variables. The runtime puts
+/// `errno` together from consecutive pieces of a loop, but from no other order.
+pub fn is_reorderable(counted: &Loop) -> bool {
+    visit::operations(&counted.body).iter().all(|operation| operation.effects() == Effects::None)
+}

@@ -1,0 +1,67 @@
+//! Operations that give the same value anywhere in an iteration, and so can be repeated or moved.
+
+use super::Site;
+use crate::{Variables, liveness, private_arrays, without_dead_code};
+use docc_sdfg::visit::{self, join_blocks, split_blocks};
+use docc_sdfg::{Loop, Node, Operation, Sdfg};
+use std::collections::BTreeMap;
+
+/// Divides a loop's body into those operations, in order, and the rest, one operation to a block.
+pub fn take_recomputable(sdfg: &Sdfg, site: &Site, counted: &Loop) -> (Vec<Operation>, Vec<Node>) {
+    let mut assignments = BTreeMap::<_, usize>::new();
+    for id in visit::operations(&counted.body).into_iter().filter_map(Operation::assigned) {
+        *assignments.entry(id).or_default() += 1;
+    }
+    let outliving = liveness::after_iteration(counted, &site.live_after);
+    let mut unsettled: Variables = &visit::assigned(&counted.body) | &private_arrays(counted);
+    let (dependences, scope) = (site.dependences(sdfg, counted), site.scope.inside(counted));
+
+    let (mut taken, mut rest) = (Vec::new(), Vec::new());
+    for node in split_blocks(&counted.body) {
+        let recomputable = match &node {
+            Node::Block(block) => block.first().filter(|operation| {
+                operation.as_tasklet().is_some()
+                    && operation.is_pure()
+                    && operation
+                        .assigned()
+                        .is_some_and(|id| assignments[&id] == 1 && !outliving.contains(&id))
+                    && !operation.reads(&|id| unsettled.contains(&id))
+                    && operation.loaded().all(|memlet| {
+                        dependences.is_untouched(memlet, &scope, |other| other.writes)
+                    })
+            }),
+            _ => None,
+        };
+        match recomputable {
+            Some(operation) => {
+                unsettled.retain(|&id| Some(id) != operation.assigned());
+                taken.push(operation.clone());
+            }
+            None => rest.push(node),
+        }
+    }
+    (taken, rest)
+}
+
+/// Moves such operations into an only inner loop, which makes the nest perfect. LLVM hoists again
+/// whatever the final order leaves invariant.
+pub fn sink_recomputable(sdfg: &Sdfg, site: &Site, counted: &mut Loop) {
+    if !counted.body.iter().any(|node| node.as_loop().is_some()) {
+        return;
+    }
+    if counted.only_child().is_none()
+        && let (operations, rest) = take_recomputable(sdfg, site, counted)
+        && let [Node::Loop(inner)] = rest.as_slice()
+        && !inner.bounds_mention(&|id| operations.iter().any(|op| op.assigned() == Some(id)))
+    {
+        let body = join_blocks([Node::Block(operations)].into_iter().chain(inner.body.clone()));
+        let live = liveness::after_iteration(counted, &site.live_after);
+        counted.body = without_dead_code(vec![inner.around(body).into()], &live);
+    }
+    for index in 0..counted.body.len() {
+        let site = site.child(counted, index);
+        if let Node::Loop(inner) = &mut counted.body[index] {
+            sink_recomputable(sdfg, &site, inner);
+        }
+    }
+}

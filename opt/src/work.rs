@@ -1,0 +1,127 @@
+//! Estimates how long code takes as clang compiles it. The unit is one operation on one 8-byte
+//! lane of a vectorised loop: about a twelfth of a nanosecond.
+
+use crate::bounds::{LARGE, sample};
+use crate::{Variables, scalars};
+use docc_sdfg::{
+    BinaryOp, Effects, Expr, Loop, MathFn, Node, Operation, OperationKind, Sdfg, Tasklet, Type,
+    visit,
+};
+
+/// How many times dearer an operation is outside a vectorised loop.
+const SCALAR: i128 = 3;
+/// For loops whose length is not known on entry.
+const ASSUMED_ITERATIONS: i128 = 16;
+
+/// In terms of the region's parameters. It keeps only the leading terms, to be cheap to evaluate.
+pub fn estimate(sdfg: &Sdfg, body: &[Node]) -> Expr {
+    let mut known = sdfg.parameters();
+    let total = Estimator { sdfg, known: &mut known }.body(body);
+    let is_outgrown = |(monomial, coefficient): &(Vec<_>, i128)| {
+        total.terms().iter().any(|(larger, scale)| {
+            larger.len() > monomial.len()
+                && coefficient.abs() <= scale.abs().saturating_mul(32)
+                && Expr::term(larger.clone(), 1)
+                    .divide(&Expr::term(monomial.clone(), 1))
+                    .1
+                    .is_zero()
+        })
+    };
+    Expr::from_terms(total.terms().iter().filter(|term| !is_outgrown(term)).cloned())
+}
+
+/// The estimate with typical values for the parameters, for comparing pieces of one region.
+pub fn typical(sdfg: &Sdfg, body: &[Node]) -> f64 {
+    let mut known = sdfg.parameters();
+    let total = Estimator { sdfg, known: &mut known }.body(body);
+    // A parameter that is subtracted, such as a start, must not cancel the end.
+    let magnitudes = total.terms().iter().map(|(monomial, c)| (monomial.clone(), c.abs()));
+    sample(&Expr::from_terms(magnitudes), &|_| 1000.0).abs().max(1.0)
+}
+
+/// Whether some iterations may take much longer than others.
+pub fn is_uneven(counted: &Loop) -> bool {
+    let counters: Variables =
+        visit::loops(&counted.body).iter().map(|inner| inner.counter).collect();
+    let mut variant = &visit::assigned(&counted.body) - &counters;
+    variant.insert(counted.counter);
+    visit::any_node(&counted.body, &|node| match node {
+        Node::Loop(inner) => inner.extent().mentions(&|id| variant.contains(&id)),
+        Node::IfElse { then, otherwise, .. } => visit::has_loop(then) || visit::has_loop(otherwise),
+        Node::While { .. } => true,
+        _ => false,
+    })
+}
+
+struct Estimator<'a> {
+    sdfg: &'a Sdfg,
+    /// The parameters, and the counters that will be replaced by their averages.
+    known: &'a mut Variables,
+}
+
+impl Estimator<'_> {
+    fn body(&mut self, body: &[Node]) -> Expr {
+        let total = body.iter().fold(Expr::default(), |sum, node| sum + self.node(node));
+        if total.is_small() { total } else { LARGE.into() }
+    }
+
+    fn node(&mut self, node: &Node) -> Expr {
+        match node {
+            Node::Block(operations) => {
+                (operations.iter().map(weight).sum::<i128>() * SCALAR).into()
+            }
+            Node::Loop(counted) => self.counted(counted),
+            Node::While { body, .. } => self.body(body) * ASSUMED_ITERATIONS,
+            other => other.bodies().fold(Expr::default(), |sum, body| sum + self.body(body)),
+        }
+    }
+
+    fn counted(&mut self, counted: &Loop) -> Expr {
+        if counted.bounds_mention(&|id| !self.known.contains(&id)) {
+            return self.body(&counted.body) * ASSUMED_ITERATIONS;
+        }
+        self.known.insert(counted.counter);
+        let each =
+            self.vectorised(counted).map_or_else(|| self.body(&counted.body), Expr::constant);
+        self.known.remove(&counted.counter);
+        let middle = (&counted.start + &counted.end).floor_div(&2.into());
+        let each = if each.degree() <= 2 {
+            each.substitute(counted.counter, &middle)
+        } else {
+            each.substitute(counted.counter, &counted.end)
+        };
+        if each.is_small() { each * counted.extent() } else { LARGE.into() }
+    }
+
+    /// The cost of an iteration of a loop that clang is likely to vectorise.
+    fn vectorised(&self, counted: &Loop) -> Option<i128> {
+        let [Node::Block(operations)] = counted.body.as_slice() else { return None };
+        let is_float = |id: &_| matches!(self.sdfg.ty(*id), Type::Float(_));
+        let memlets = || operations.iter().flat_map(Operation::memlets);
+        if scalars::carried(counted).iter().any(is_float)
+            || operations.iter().any(|operation| operation.effects() != Effects::None)
+            || crate::access::stride_cost(&counted.body, counted.counter) > 0
+        {
+            return None;
+        }
+        let widest = memlets().filter_map(|memlet| memlet.ty.bytes()).max().unwrap_or(8).min(8);
+        Some((operations.iter().map(weight).sum::<i128>() * i128::from(widest) / 8).max(1))
+    }
+}
+
+fn weight(operation: &Operation) -> i128 {
+    match &operation.kind {
+        OperationKind::Tasklet(Tasklet::Copy) => operation.memlets().count() as i128,
+        OperationKind::Tasklet(Tasklet::Binary(op)) if op.is_integer_division() => 4,
+        OperationKind::Tasklet(Tasklet::Binary(BinaryOp::FDiv) | Tasklet::Math(MathFn::Sqrt)) => 4,
+        OperationKind::Tasklet(_) => 1,
+        OperationKind::Call(call) if call.effects == Effects::Errno => 15,
+        OperationKind::Call(_) => 2,
+        OperationKind::Library(_) => {
+            let bytes = operation.written().and_then(|memlet| memlet.subset.bytes.as_constant());
+            bytes.map_or(32, |bytes| (bytes / 16).clamp(1, 1 << 30))
+        }
+        OperationKind::Atomic(_) => 8,
+        OperationKind::Fresh => 0,
+    }
+}
