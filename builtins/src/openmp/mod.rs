@@ -1,0 +1,100 @@
+//! Maps and reductions on libomp's threads, through docc's runtime.
+
+mod reduce;
+
+use crate::{UNEVEN, is_short, vectorization};
+use docc_llvm::Value;
+use docc_opt::Refusal;
+use docc_plugin::{
+    Context, Emitted, Emitter, LoopDispatcher, Nest, Piece, Plugin, Scheduler, Target,
+};
+use docc_sdfg::{Loop, LoopKind, Node, Reduction};
+
+const NAME: &str = "openmp";
+pub const PLUGIN: Plugin = Plugin { name: NAME, description: "threads", register };
+
+/// From `runtime/stub/stub.h`.
+const PARALLEL_FOR: &str = "__docc_v1_parallel_for";
+const DOCC_UNEVEN: i128 = 1;
+const DOCC_MAX_WORKERS: u64 = 256;
+
+const NOMINAL_THREADS: f64 = 4.0;
+
+fn register(context: &mut Context) {
+    let mut target = Target { is_threaded: true, ..vectorization::processor_target() };
+    target.schedulers.push(NAME.into());
+    context.schedulers.targets.insert(NAME.into(), target);
+    context.schedulers.default_target = Some(NAME.into());
+    context.schedulers.schedulers.add(NAME, Box::new(Threads));
+    context.map_dispatchers.add(NAME, Box::new(Threads));
+    context.reduce_dispatchers.add(NAME, Box::new(reduce::Partials));
+}
+
+struct Threads;
+
+impl Scheduler for Threads {
+    fn schedule(&self, nest: &mut Nest) {
+        // A tuned nest has made sure that each of its maps is worth a fork.
+        let shared = match nest.is_tuned {
+            true => outermost_map(&mut nest.root),
+            false => Some(&mut nest.root)
+                .filter(|root| !is_short(root) || root.is_map() && !nest.improvements.is_empty()),
+        };
+        let Some(shared) = shared else {
+            nest.obstacle.get_or_insert(Refusal::TooSmall);
+            return;
+        };
+        let folds = shared.reductions().iter().any(|one| matches!(one, Reduction::Fold { .. }));
+        let (LoopKind::Map(schedule) | LoopKind::Reduce(_, schedule)) = &mut shared.kind else {
+            return;
+        };
+        schedule.kind = NAME.into();
+        nest.sdfg.workers();
+        match folds {
+            true => {
+                nest.improved("Reduction", "it runs on threads as a reduction", NOMINAL_THREADS)
+            }
+            false => nest.improved("Parallel", "it runs on threads", NOMINAL_THREADS),
+        }
+    }
+}
+
+fn outermost_map(outer: &mut Loop) -> Option<&mut Loop> {
+    if outer.is_map() {
+        return Some(outer);
+    }
+    outer.body.iter_mut().find_map(|node| match node {
+        Node::Loop(inner) => outermost_map(inner),
+        _ => None,
+    })
+}
+
+impl LoopDispatcher for Threads {
+    fn emit(&self, emitter: &mut dyn Emitter, map: &Loop) -> Emitted {
+        fork(emitter, map, is_uneven(map), &[], &mut |inner, piece| {
+            inner.iterations(map, piece.begin, piece.end)
+        })
+    }
+}
+
+fn is_uneven(counted: &Loop) -> bool {
+    counted.schedule().is_some_and(|schedule| schedule.settings.contains_key(UNEVEN))
+}
+
+/// Has the workers run `body` on pieces of the loop, and waits for them.
+fn fork(
+    emitter: &mut dyn Emitter,
+    counted: &Loop,
+    is_uneven: bool,
+    passed: &[Value],
+    body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
+) -> Emitted {
+    let outlined = emitter.outline(counted, passed, body)?;
+    let (begin, end) = (emitter.expr(&counted.start), emitter.expr(&counted.end));
+    let module = emitter.builder().module();
+    let flags = module.int(32).int(if is_uneven { DOCC_UNEVEN } else { 0 });
+    let (function, context) = (outlined.function.value(), outlined.context);
+    let arguments = [emitter.region(), function, context, begin, end, emitter.workers(), flags];
+    emitter.builder().call_symbol(PARALLEL_FOR, module.void(), &arguments);
+    Ok(())
+}

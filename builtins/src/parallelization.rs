@@ -1,0 +1,167 @@
+//! Orders loops by stride, and finds the maps and reductions among them.
+
+use crate::{is_short, uneven_schedule};
+use docc_opt::access::stride_cost;
+use docc_opt::transform::{Site, band, promote, reorder};
+use docc_opt::{Refusal, private_arrays, scalars, work};
+use docc_plugin::{Context, Nest, Plugin, Scheduler};
+use docc_sdfg::{Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
+
+pub const NAME: &str = "parallelization";
+pub const PLUGIN: Plugin =
+    Plugin { name: NAME, description: "loop order, maps and reductions", register };
+
+/// Deeper bands keep their order, since each candidate costs a dependence test.
+const MAX_BAND: usize = 6;
+/// Each worker's partial results are kept on the caller's stack.
+const MAX_REDUCED_BYTES: u64 = 128;
+const INTERCHANGE_GAIN: f64 = 3.0;
+
+fn register(context: &mut Context) {
+    context.schedulers.schedulers.add(NAME, Box::new(Parallelization));
+}
+
+struct Parallelization;
+
+impl Scheduler for Parallelization {
+    fn schedule(&self, nest: &mut Nest) {
+        if nest.is_tuned {
+            return;
+        }
+        // If the outermost loop stays put and serial, the loops inside do better as regions.
+        let ordered = by_stride(nest.sdfg, &nest.site, &nest.root);
+        let moves_root =
+            ordered.as_ref().is_some_and(|ordered| ordered.counter != nest.root.counter);
+        let mut interchanged = ordered.is_some();
+        nest.root = ordered.unwrap_or_else(|| nest.root.clone());
+
+        if let Err(obstacle) = make_parallel(nest) {
+            if !promote_accumulators(nest) && !hoist_a_map(nest) {
+                nest.obstacle.get_or_insert(obstacle);
+                if !moves_root {
+                    return;
+                }
+            }
+        }
+        interchanged |= prepare_inner_loops(nest.sdfg, &nest.site, &mut nest.root);
+        if interchanged {
+            nest.improved(
+                "Reordered",
+                "its loops are interchanged to follow the memory layout",
+                INTERCHANGE_GAIN,
+            );
+        }
+    }
+}
+
+fn moved(length: usize, from: usize, to: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..length).filter(|&depth| depth != from).collect();
+    order.insert(to, from);
+    order
+}
+
+/// The nest with a better innermost loop, if there is one.
+fn by_stride(sdfg: &Sdfg, site: &Site, nest: &Loop) -> Option<Loop> {
+    let loops = band(nest);
+    let innermost = loops.last().filter(|last| !visit::has_loop(&last.body) && !is_short(last))?;
+    let cost = |depth: usize| stride_cost(&innermost.body, loops[depth].counter);
+    let last = Some(loops.len() - 1).filter(|&last| last < MAX_BAND)?;
+    let mut better: Vec<usize> =
+        (0..last).rev().filter(|&d| cost(d) < cost(last) && !is_short(loops[d])).collect();
+    better.sort_by_key(|&depth| cost(depth));
+    better.into_iter().find_map(|depth| reorder(sdfg, site, nest, &moved(loops.len(), depth, last)))
+}
+
+/// Makes the root a map or a reduction, if its iterations are independent.
+fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
+    let survivors = scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)?;
+    let independent = nest.site.dependences(nest.sdfg, &nest.root).independent_when()?;
+    let schedule =
+        if work::is_uneven(&nest.root) { uneven_schedule() } else { Schedule::sequential() };
+    let mut root = nest.root.clone();
+    let reductions = scalars::into_reductions(nest.sdfg, &mut root, &survivors);
+    let variables = reductions.iter().flat_map(|reduction| reduction.variables());
+    let bytes: u64 =
+        variables.map(|id| nest.sdfg.ty(id).bytes().unwrap_or(MAX_REDUCED_BYTES)).sum();
+    if bytes > MAX_REDUCED_BYTES {
+        return Err(Refusal::TooComplex);
+    }
+    root.kind = if reductions.is_empty() {
+        LoopKind::Map(schedule)
+    } else {
+        LoopKind::Reduce(reductions, schedule)
+    };
+    nest.sdfg.assume(Reason::Independent, independent);
+    nest.root = root;
+    Ok(())
+}
+
+/// Tries `candidate` in the root's place.
+fn make_parallel_as(nest: &mut Nest, candidate: Loop) -> Result<(), Refusal> {
+    let original = std::mem::replace(&mut nest.root, candidate);
+    make_parallel(nest).inspect_err(|_| nest.root = original)
+}
+
+/// `*total += a[i]` is a reduction once the total is in a variable.
+fn promote_accumulators(nest: &mut Nest) -> bool {
+    let parameters = nest.sdfg.parameters();
+    let promotion = promote(nest.sdfg, &nest.site, &nest.root);
+    let Some(promotion) = promotion.filter(|p| !p.runs.mentions(&|id| !parameters.contains(&id)))
+    else {
+        return false;
+    };
+    let live_after = nest.site.live_after.clone();
+    nest.site.live_after.extend(promotion.loads.iter().filter_map(|load| load.assigned()));
+    if let Err(obstacle) = make_parallel_as(nest, promotion.nest) {
+        nest.site.live_after = live_after;
+        nest.obstacle = nest
+            .obstacle
+            .take()
+            .or(matches!(obstacle, Refusal::OrderedSum { .. }).then_some(obstacle));
+        return false;
+    }
+    nest.sdfg.assume(Reason::NotEmpty, promotion.runs);
+    nest.before.push(Node::Block(promotion.loads));
+    nest.after.insert(0, Node::Block(promotion.stores));
+    true
+}
+
+/// Moves an independent inner loop outermost. The vectoriser then runs strips of it innermost
+/// again, so this must be a nest that it can take.
+fn hoist_a_map(nest: &mut Nest) -> bool {
+    let length = band(&nest.root).len();
+    let can_run_in_lanes = private_arrays(&nest.root).is_empty()
+        && scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)
+            .is_ok_and(|found| found.is_empty());
+    if !nest.target.is_threaded || !can_run_in_lanes || length > MAX_BAND {
+        return false;
+    }
+    (1..length).any(|depth| {
+        let hoisted = reorder(nest.sdfg, &nest.site, &nest.root, &moved(length, depth, 0));
+        let is_map =
+            |hoisted: &Loop| nest.site.dependences(nest.sdfg, hoisted).independent().is_ok();
+        let hoisted = hoisted.filter(|hoisted| !is_short(hoisted) && is_map(hoisted));
+        hoisted.is_some_and(|hoisted| make_parallel_as(nest, hoisted).is_ok())
+    })
+}
+
+/// Orders the bands below `parent`'s, and marks the maps. Returns whether any order changed.
+fn prepare_inner_loops(sdfg: &Sdfg, site: &Site, parent: &mut Loop) -> bool {
+    let starts_bands = parent.only_child().is_none();
+    let mut interchanged = false;
+    for index in 0..parent.body.len() {
+        let site = site.child(parent, index);
+        let Node::Loop(inner) = &mut parent.body[index] else { continue };
+        if let Some(ordered) = starts_bands.then(|| by_stride(sdfg, &site, inner)).flatten() {
+            *inner = ordered;
+            interchanged = true;
+        }
+        if scalars::survivors(sdfg, inner, &site.live_after).is_ok_and(|found| found.is_empty())
+            && site.dependences(sdfg, inner).independent().is_ok()
+        {
+            inner.kind = LoopKind::Map(Schedule::sequential());
+        }
+        interchanged |= prepare_inner_loops(sdfg, &site, inner);
+    }
+    interchanged
+}

@@ -1,0 +1,96 @@
+//! What generated functions take over from their parent, and what they declare of themselves.
+
+use docc_llvm::{Access, Attribute, AttributeData, AttributeSlot, Function, Linkage, Ty};
+use docc_opt::{Footprint, Use};
+use docc_sdfg::{ContainerId, Effects, Sdfg, Type};
+
+/// Those that say how code is to be compiled, not what this function does.
+const INHERITED: &[&str] = &[
+    "fn_ret_thunk_extern",
+    "mustprogress",
+    "nocf_check",
+    "noimplicitfloat",
+    "noprofile",
+    "noredzone",
+    "nosanitize_bounds",
+    "nosanitize_coverage",
+    "null_pointer_is_valid",
+    "optsize",
+    "safestack",
+    "sanitize_address",
+    "sanitize_hwaddress",
+    "sanitize_memtag",
+    "shadowcallstack",
+    "speculative_load_hardening",
+    "ssp",
+    "sspreq",
+    "sspstrong",
+    "strictfp",
+    "uwtable",
+    "vscale_range",
+];
+
+/// Prefixes of text attributes that are about the parent alone.
+const NOT_INHERITED: &[&str] = &[
+    "alloc-",
+    "dontcall",
+    "function-inline",
+    "instrument-function",
+    "patchable-",
+    "no_caller_saved",
+];
+
+/// A new internal function that is compiled as `parent` is. It is never inlined, because its
+/// alias scopes hold only within one call.
+pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Function {
+    let function = parent.module().add_function(name, signature);
+    function.value().set_linkage(Linkage::LLVMInternalLinkage);
+    let inherited =
+        parent.attributes(AttributeSlot::Function).into_iter().filter(|attribute| match attribute
+            .data
+        {
+            AttributeData::Text(_) => {
+                !NOT_INHERITED.iter().any(|prefix| attribute.name.starts_with(prefix))
+            }
+            _ => INHERITED.contains(&attribute.name.as_str()),
+        });
+    for attribute in inherited.chain([Attribute::flag("noinline")]) {
+        function.add_attribute(AttributeSlot::Function, &attribute);
+    }
+    function
+}
+
+/// Gives a region's entry the facts that hold for the original loop, which LLVM could not infer
+/// through the runtime. Without them, the caller would lose its own.
+pub fn declare_effects(entry: Function, sdfg: &Sdfg, passed: &[ContainerId]) {
+    let footprint = Footprint::of(sdfg);
+    if footprint.effects == Effects::Unknown {
+        return;
+    }
+    let add = |slot, name| entry.add_attribute(slot, &Attribute::flag(name));
+    add(AttributeSlot::Function, "nounwind");
+    if footprint.effects != Effects::FloatFlags {
+        let access =
+            |of: &dyn Fn(Use) -> bool| Access { reads: of(Use::Read), writes: of(Use::Write) };
+        let arguments = access(&|kind| footprint.of_arguments(kind));
+        let other = access(&|kind| footprint.of_other_memory(kind));
+        entry.set_memory_effects(arguments, other, footprint.effects == Effects::Errno);
+        ["nofree", "nosync", "norecurse"]
+            .into_iter()
+            .for_each(|name| add(AttributeSlot::Function, name));
+        if !docc_sdfg::visit::any_node(&sdfg.body, &|node| {
+            matches!(node, docc_sdfg::Node::While { .. })
+        }) {
+            add(AttributeSlot::Function, "willreturn");
+        }
+    }
+    for (position, &id) in (0..).zip(passed).filter(|(_, id)| *sdfg.ty(**id) == Type::Pointer) {
+        if !footprint.through(id, Use::Capture) {
+            // Its value is a set of ways to capture, and 0 is none.
+            add(AttributeSlot::Argument(position), "captures");
+            if !footprint.through(id, Use::Write) {
+                add(AttributeSlot::Argument(position), "readonly");
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Control-flow nodes, by their dispatchers or by default.
+
+use crate::emitter::FunctionEmitter;
+use docc_llvm::{Block, IntPredicate, Opcode, Value};
+use docc_plugin::{EmitError, Emitted, Emitter, NodeKind};
+use docc_sdfg::{Label, Loop, LoopKind, Node, Schedule};
+
+impl FunctionEmitter<'_> {
+    pub fn node(&mut self, node: &Node) -> Emitted {
+        let kind = match node {
+            Node::Block(_) => Some(NodeKind::Block),
+            Node::IfElse { .. } => Some(NodeKind::IfElse),
+            Node::Loop(Loop { kind: LoopKind::For, .. }) => Some(NodeKind::For),
+            _ => None,
+        };
+        let dispatchers = &self.request.context.node_dispatchers;
+        match kind.and_then(|kind| dispatchers.for_target(kind, self.request.target)) {
+            Some(dispatcher) => dispatcher.emit(self, node),
+            None => self.default_node(node),
+        }
+    }
+
+    fn default_node(&mut self, node: &Node) -> Emitted {
+        let builder = self.builder;
+        match node {
+            Node::Block(operations) => operations.iter().try_for_each(|op| self.operation(op))?,
+            Node::Sequence { label, body } => self.labelled(*label, body, None)?,
+            Node::While { label, body, location } => {
+                self.locate(*location);
+                let head = builder.add_block();
+                builder.jump(head);
+                builder.move_to(head);
+                self.labelled(*label, body, Some(head))?;
+            }
+            Node::Loop(counted) => self.scheduled_loop(counted)?,
+            Node::IfElse { condition, then, otherwise } => {
+                let [taken, not_taken, after] = [(); 3].map(|()| builder.add_block());
+                builder.branch(self.condition(condition, &mut None), taken, not_taken);
+                for (block, body) in [(taken, then), (not_taken, otherwise)] {
+                    builder.move_to(block);
+                    self.nodes(body)?;
+                    builder.jump(after);
+                }
+                builder.move_to(after);
+            }
+            Node::Break(label) => self.leave_for(self.targets(*label).0),
+            Node::Continue(label) => {
+                self.leave_for(self.targets(*label).1.expect("it was verified"))
+            }
+            Node::Return(values) => {
+                let (exit, phis) = self.exit.clone().expect("no counted loop holds a return");
+                for (phi, value) in phis.into_iter().zip(values) {
+                    phi.add_incoming(self.read(value), builder.block());
+                }
+                self.leave_for(exit);
+            }
+        }
+        Ok(())
+    }
+
+    /// A sequence, or with a `head` to go back to, a loop.
+    fn labelled(&mut self, label: Label, body: &[Node], head: Option<Block>) -> Emitted {
+        let after = self.builder.add_block();
+        self.jumps.push((label, after, head));
+        self.nodes(body)?;
+        self.jumps.pop();
+        self.builder.jump(head.unwrap_or(after));
+        self.builder.move_to(after);
+        Ok(())
+    }
+
+    fn targets(&self, label: Label) -> (Block, Option<Block>) {
+        let found = self.jumps.iter().rev().find(|(candidate, ..)| *candidate == label);
+        found.map(|&(_, after, head)| (after, head)).expect("it was verified")
+    }
+
+    /// Jumps, and goes on in a block that nothing reaches.
+    fn leave_for(&self, target: Block) {
+        self.builder.jump(target);
+        self.builder.move_to(self.builder.add_block());
+    }
+
+    fn scheduled_loop(&mut self, counted: &Loop) -> Emitted {
+        self.locate(counted.location);
+        let context = self.request.context;
+        let registry =
+            if counted.is_map() { &context.map_dispatchers } else { &context.reduce_dispatchers };
+        let kind = counted.schedule().map_or(Schedule::SEQUENTIAL, |schedule| &schedule.kind);
+        match counted.schedule().and_then(|_| registry.get(kind)) {
+            Some(dispatcher) => dispatcher.emit(self, counted),
+            None if kind == Schedule::SEQUENTIAL => {
+                let (begin, end) = (self.expr(&counted.start), self.expr(&counted.end));
+                self.iterations(counted, begin, end)
+            }
+            None => Err(EmitError(format!("no plugin lowers the schedule `{kind}`"))),
+        }
+    }
+
+    pub fn counted_loop(
+        &mut self,
+        begin: Value,
+        end: Value,
+        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Emitted,
+    ) -> Emitted {
+        let builder = self.builder;
+        let (before, head, after) = (builder.block(), builder.add_block(), builder.add_block());
+        builder.branch(builder.compare(IntPredicate::LLVMIntSLT, begin, end), head, after);
+        builder.move_to(head);
+        let index = builder.phi(begin.ty());
+        index.add_incoming(begin, before);
+        body(self, index)?;
+        let next = builder.binary(Opcode::LLVMAdd, index, builder.index(1));
+        next.set_no_signed_wrap();
+        index.add_incoming(next, builder.block());
+        builder.branch(builder.compare(IntPredicate::LLVMIntSLT, next, end), head, after);
+        builder.move_to(after);
+        Ok(())
+    }
+}

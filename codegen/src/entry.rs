@@ -1,0 +1,236 @@
+//! A region's entry: the function that finishes the guard and runs the body.
+//!
+//! It returns a struct of whether it ran, then the SDFG's results. If it did not, it has changed
+//! nothing, and the caller runs the original.
+
+use crate::attributes::{add_generated_function, declare_effects};
+use crate::emitter::FunctionEmitter;
+use crate::stub;
+use crate::types::llvm_type;
+use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
+use docc_plugin::{Context, Emitted, Emitter};
+use docc_sdfg::{Assumption, ContainerId, Extent, Reason, Sdfg, Storage};
+
+/// What `DOCC_PROFILE` shows of a region.
+pub struct Description {
+    pub function: String,
+    pub location: String,
+    pub summary: String,
+}
+
+pub struct Request<'a> {
+    pub context: &'a Context,
+    pub target: &'a str,
+    pub sdfg: &'a Sdfg,
+    /// The function that holds the original loop.
+    pub parent: Function,
+    pub description: &'a Description,
+    pub runtime_dir: &'a str,
+}
+
+/// The distance between two workers' copies of a heap array.
+pub fn heap_stride(bytes: u64) -> u64 {
+    bytes.next_multiple_of(64)
+}
+
+/// Emits the entry. Its parameters are `passed`, then the work; it checks `assumptions`.
+pub fn emit_entry(
+    request: &Request,
+    passed: &[ContainerId],
+    assumptions: &[&Assumption],
+) -> Emitted<Function> {
+    let (sdfg, module) = (request.sdfg, request.parent.module());
+    let results: Vec<Ty> = sdfg.results.iter().map(|ty| llvm_type(module, ty)).collect();
+    let returned = module.structure(&[&[module.int(1)], results.as_slice()].concat());
+    let mut parameters: Vec<Ty> = passed.iter().map(|&id| llvm_type(module, sdfg.ty(id))).collect();
+    parameters.push(module.int(64));
+    let function =
+        add_generated_function(request.parent, &sdfg.name, returned.function(&parameters));
+    declare_effects(function, sdfg, passed);
+
+    let builder = Builder::at_end(function.add_block());
+    let mut emitter = FunctionEmitter::generating(request, &builder, descriptor(request));
+    let mut given = function.parameters();
+    let work = given.pop().expect("the work comes last");
+    for (&id, value) in passed.iter().zip(given) {
+        emitter.assign(id, value);
+        emitter.freeze_if_integer(id);
+    }
+    let begun = builder.call_symbol(stub::BEGIN, module.int(64), &[emitter.region]);
+    let mut entry = Entry { emitter, begun, returned, refusals: Vec::new() };
+    if sdfg.work.is_some() {
+        entry.require(
+            entry.unless_forced(builder.compare(IntPredicate::LLVMIntSGE, work, entry.min_work())),
+            "too small",
+        );
+    }
+    assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
+    if sdfg.containers.values().any(|container| container.storage == Storage::Workers) {
+        entry.emitter.workers =
+            builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
+    }
+    let heap = entry.allocate();
+    entry.run_body(&results, heap)?;
+    Ok(function)
+}
+
+/// A `struct docc_region`.
+fn descriptor(request: &Request) -> Value {
+    let (module, Description { function, location, summary }) =
+        (request.parent.module(), request.description);
+    let mut fields: Vec<Value> = [function, location, summary, request.runtime_dir]
+        .map(|text| module.add_string(text))
+        .into();
+    fields.push(module.pointer().zero());
+    module.add_private_variable(
+        "docc.region",
+        module.structure(&[module.pointer(); 5]).aggregate(&fields),
+    )
+}
+
+impl FunctionEmitter<'_> {
+    /// The guard and the body must agree on a value that the original would never have used.
+    fn freeze_if_integer(&mut self, id: ContainerId) {
+        if self.sdfg.ty(id).int_bits().is_some() {
+            let frozen = self.builder.freeze(self.value(id));
+            self.assign(id, frozen);
+        }
+    }
+}
+
+struct Entry<'a> {
+    emitter: FunctionEmitter<'a>,
+    begun: Value,
+    returned: Ty,
+    /// For each reason, the block that gives up.
+    refusals: Vec<(&'static str, Block)>,
+}
+
+impl Entry<'_> {
+    fn min_work(&self) -> Value {
+        let (builder, index) = (self.emitter.builder, self.emitter.module().int(64));
+        builder.load(index, builder.module().declare_variable(stub::MIN_WORK, index))
+    }
+
+    /// `DOCC_MIN_WORK=0` overrides every test of whether the region pays.
+    fn unless_forced(&self, pays: Value) -> Value {
+        let builder = self.emitter.builder;
+        let is_forced = builder.compare(IntPredicate::LLVMIntEQ, self.min_work(), builder.index(0));
+        builder.binary(Opcode::LLVMOr, is_forced, builder.freeze(pays))
+    }
+
+    fn finish(&self, refusal: Value) {
+        let FunctionEmitter { builder, region, workers, .. } = self.emitter;
+        builder.call_symbol(
+            stub::END,
+            builder.module().void(),
+            &[region, self.begun, workers, refusal],
+        );
+    }
+
+    fn require(&mut self, holds: Value, otherwise: &'static str) {
+        let builder = self.emitter.builder;
+        let known =
+            self.refusals.iter().find(|(reason, _)| *reason == otherwise).map(|found| found.1);
+        let failed = known.unwrap_or_else(|| {
+            let (here, failed) = (builder.block(), builder.add_block());
+            builder.move_to(failed);
+            self.finish(builder.module().add_string(otherwise));
+            builder.return_value(self.returned.zero());
+            builder.move_to(here);
+            self.refusals.push((otherwise, failed));
+            failed
+        });
+        builder.require(holds, failed);
+    }
+
+    fn check(&mut self, assumption: &Assumption) -> Emitted {
+        match assumption {
+            Assumption::Holds { reason, condition } => {
+                let holds = self.emitter.checked_condition(condition);
+                let holds =
+                    if *reason == Reason::Profitable { self.unless_forced(holds) } else { holds };
+                self.require(holds, reason.failure());
+            }
+            Assumption::Invariant { when, operation } => {
+                for part in when.clone().into_conjuncts() {
+                    let holds = self.emitter.checked_condition(&part);
+                    self.require(holds, Reason::NotEmpty.failure());
+                }
+                self.emitter.operation(operation)?;
+                operation.assigned().inspect(|&id| self.emitter.freeze_if_integer(id));
+            }
+            Assumption::Disjoint { first, second, or_same_base } => {
+                let holds = self.disjoint(first, second, *or_same_base);
+                self.require(holds, "arrays overlap");
+            }
+            Assumption::Known { .. } => unreachable!("only the caller can tell"),
+        }
+        Ok(())
+    }
+
+    fn disjoint(&mut self, first: &Extent, second: &Extent, or_same_base: bool) -> Value {
+        let builder = self.emitter.builder;
+        let mut overflows = Some(Vec::new());
+        let [[a_begin, a_end], [b_begin, b_end]] = [first, second].map(|extent| {
+            [&extent.begin, &extent.end]
+                .map(|at| self.emitter.evaluate(&(at + extent.base), &mut overflows))
+        });
+        let mut ways = vec![(a_end, b_begin), (b_end, a_begin), (a_end, a_begin), (b_end, b_begin)]
+            .into_iter()
+            .map(|(end, begin)| builder.compare(IntPredicate::LLVMIntSLE, end, begin))
+            .collect::<Vec<_>>();
+        if or_same_base {
+            let [a, b] = [first.base, second.base].map(|base| self.emitter.value(base));
+            ways.push(builder.compare(IntPredicate::LLVMIntEQ, a, b));
+        }
+        let any = ways.into_iter().reduce(|a, b| builder.binary(Opcode::LLVMOr, a, b));
+        self.emitter.without_overflow(any.expect("there are four"), overflows)
+    }
+
+    /// Makes room for every worker's heap arrays, in one block.
+    fn allocate(&mut self) -> Option<Value> {
+        let FunctionEmitter { sdfg, builder, workers, .. } = self.emitter;
+        let mut per_worker = 0;
+        let mut starts = Vec::new();
+        for (id, container) in &sdfg.containers {
+            if let Storage::Heap { bytes } = container.storage {
+                starts.push((id, per_worker));
+                per_worker += heap_stride(bytes);
+            }
+        }
+        starts.first()?;
+        let for_all =
+            |bytes: u64| builder.binary(Opcode::LLVMMul, workers, builder.index(bytes.into()));
+        let block =
+            builder.call_symbol(stub::ALLOCATE, builder.module().pointer(), &[for_all(per_worker)]);
+        self.require(
+            builder.compare(IntPredicate::LLVMIntNE, block, block.ty().zero()),
+            "out of memory",
+        );
+        for (id, start) in starts {
+            self.emitter.assign(id, builder.offset_in_bounds(block, for_all(start)));
+        }
+        Some(block)
+    }
+
+    fn run_body(&mut self, results: &[Ty], heap: Option<Value>) -> Emitted {
+        let FunctionEmitter { sdfg, builder, .. } = self.emitter;
+        let (module, start, exit) = (builder.module(), builder.block(), builder.add_block());
+        builder.move_to(exit);
+        let phis: Vec<Value> = results.iter().map(|&ty| builder.phi(ty)).collect();
+        heap.inspect(|&block| _ = builder.call_symbol(stub::RELEASE, module.void(), &[block]));
+        self.finish(module.pointer().zero());
+        let fields = [module.int(1).int(1)].into_iter().chain(phis.iter().copied());
+        let pack = |all, (index, field)| builder.insert_field(all, field, index);
+        builder.return_value((0..).zip(fields).fold(self.returned.poison(), pack));
+
+        builder.move_to(start);
+        self.emitter.exit = Some((exit, phis.clone()));
+        self.emitter.nodes(&sdfg.body)?;
+        // Only a body without results can get here.
+        phis.iter().for_each(|phi| phi.add_incoming(phi.ty().poison(), builder.block()));
+        builder.jump(exit);
+        Ok(())
+    }
+}

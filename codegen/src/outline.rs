@@ -1,0 +1,62 @@
+//! Moves a loop into a function that workers can call.
+
+use crate::attributes::add_generated_function;
+use crate::emitter::FunctionEmitter;
+use docc_llvm::{Attribute, AttributeSlot, Builder, Opcode, Value};
+use docc_opt::{liveness, private_arrays};
+use docc_plugin::{Emitted, Emitter, Outlined, Piece};
+use docc_sdfg::{ContainerId, Loop, Storage};
+
+impl FunctionEmitter<'_> {
+    pub fn outline_loop(
+        &mut self,
+        counted: &Loop,
+        passed: &[Value],
+        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
+    ) -> Emitted<Outlined> {
+        let (module, private) = (self.module(), private_arrays(counted));
+        let is_captured = |id: &ContainerId| {
+            !private.contains(id) && !matches!(self.sdfg.storage(*id), Storage::Global { .. })
+        };
+        let captured: Vec<ContainerId> =
+            liveness::entering(counted).into_iter().filter(is_captured).collect();
+        let mut fields: Vec<Value> = captured.iter().map(|&id| self.value(id)).collect();
+        fields.extend(passed);
+        let layout = module.structure(&fields.iter().map(|field| field.ty()).collect::<Vec<_>>());
+        let context = self.builder.stack_slot(layout);
+        for (index, &field) in (0..).zip(&fields) {
+            self.builder.store(self.builder.field_address(layout, context, index), field);
+        }
+
+        let index = module.int(64);
+        let signature = module.void().function(&[module.pointer(), index, index, index]);
+        let function = add_generated_function(
+            self.request.parent,
+            &format!("{}.loop", self.sdfg.name),
+            signature,
+        );
+        function.add_attribute(AttributeSlot::Function, &Attribute::flag("nounwind"));
+        let builder = Builder::at_end(function.add_block());
+        let mut inner = FunctionEmitter::generating(self.request, &builder, self.region);
+        inner.locate(counted.location);
+        let [given, begin, end, worker] = function.parameters()[..] else {
+            unreachable!("it has four")
+        };
+        let load = |(index, field): (u32, &Value)| {
+            builder.load(field.ty(), builder.field_address(layout, given, index))
+        };
+        let mut loaded: Vec<Value> = (0..).zip(&fields).map(load).collect();
+        let passed = loaded.split_off(captured.len());
+        for (id, mut value) in captured.into_iter().zip(loaded) {
+            if let Storage::Heap { bytes } = *self.sdfg.storage(id) {
+                let stride = builder.index(crate::entry::heap_stride(bytes).into());
+                value = builder
+                    .offset_in_bounds(value, builder.binary(Opcode::LLVMMul, worker, stride));
+            }
+            inner.assign(id, value);
+        }
+        body(&mut inner, Piece { begin, end, worker, passed })?;
+        builder.return_void();
+        Ok(Outlined { function, context })
+    }
+}

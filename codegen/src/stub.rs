@@ -1,0 +1,33 @@
+//! The runtime's stub, which every object with a region carries. See `runtime/stub/stub.h`.
+
+use docc_llvm::{Attribute, AttributeSlot, Linkage, Module};
+
+pub const GATE: &str = "__docc_v1_gate";
+pub const MIN_WORK: &str = "__docc_v1_min_work";
+pub const BEGIN: &str = "__docc_v1_begin";
+pub const END: &str = "__docc_v1_end";
+pub const WORKERS: &str = "__docc_v1_workers";
+pub const ALLOCATE: &str = "__docc_v1_allocate";
+pub const RELEASE: &str = "__docc_v1_release";
+
+const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.bc"));
+
+/// Call it once, after the module's last region is in place.
+pub fn link_stub(module: Module) -> Result<(), String> {
+    module.link_bitcode(BITCODE, |stub| {
+        let functions = stub.functions();
+        for function in functions.iter().filter(|function| !function.value().is_declaration()) {
+            for name in ["target-cpu", "target-features", "tune-cpu"] {
+                function.remove_text_attribute(name);
+            }
+            // Inlined, its stores would belie what a region declares of its memory effects.
+            function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+        }
+        for global in functions.into_iter().map(|function| function.value()).chain(stub.variables())
+        {
+            if !global.is_declaration() && global.linkage() == Linkage::LLVMExternalLinkage {
+                stub.make_link_once(global);
+            }
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! `-docc-dump-sdfg`: each region after each stage, as text and as JSON.
+
+use crate::settings::Settings;
+use docc_llvm::Host;
+use docc_sdfg::Sdfg;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+/// Leaves room for the stage within a file name's 255 bytes.
+const MAX_NAME: usize = 120;
+
+pub struct Dumper<'a> {
+    host: &'a Host,
+    /// The path of the files, up to the stage.
+    prefix: Option<PathBuf>,
+}
+
+impl<'a> Dumper<'a> {
+    pub fn new(host: &'a Host, settings: &Settings, region: &str) -> Dumper<'a> {
+        let prefix = settings.dump_dir.as_ref().map(|directory| {
+            let source = host.module().source_name();
+            let file = Path::new(&source).file_name().unwrap_or_default().to_string_lossy();
+            let plain =
+                |c: char| if c.is_ascii_alphanumeric() || c == '.' || c == '-' { c } else { '_' };
+            let name: String =
+                format!("{file}.{region}").chars().map(plain).take(MAX_NAME).collect();
+            // Sources in different directories, and names that were cut, must not collide.
+            let mut hasher = DefaultHasher::new();
+            (&source, region).hash(&mut hasher);
+            directory.join(format!("{name}.{:06x}", hasher.finish() >> 40))
+        });
+        Dumper { host, prefix }
+    }
+
+    pub fn dump(&self, position: usize, stage: &str, sdfg: &Sdfg) {
+        let Some(prefix) = &self.prefix else { return };
+        for (extension, text) in [("txt", sdfg.to_string()), ("json", docc_sdfg::json::write(sdfg))]
+        {
+            let path = prefix.with_added_extension(format!("{position}-{stage}.{extension}"));
+            let directory = path.parent().unwrap_or(Path::new("."));
+            if let Err(error) =
+                std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, text))
+            {
+                return self.host.error(&format!("docc: cannot write {}: {error}", path.display()));
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! One function. Each loop is tried as a region, and where that fails, the loops inside it are.
+
+use crate::dump::Dumper;
+use crate::pipeline::{self, Environment, Stop};
+use crate::remarks::{Remark, Verdict};
+use crate::settings::Settings;
+use docc_codegen::{Call, Description, Request};
+use docc_lift::{Region, demangle};
+use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop};
+use docc_plugin::{Context, Machine};
+use docc_sdfg::Sdfg;
+use std::collections::HashSet;
+
+pub struct Job<'a> {
+    pub host: &'a Host,
+    pub context: &'a Context,
+    pub settings: &'a Settings,
+    pub original: Function,
+}
+
+struct Accepted {
+    sdfg: Sdfg,
+    region: Region,
+    start: Option<DebugLocation>,
+    description: Description,
+}
+
+/// A cheap test that may err towards yes: some branch goes to an earlier block.
+pub fn has_loop(function: Function) -> bool {
+    let mut seen = HashSet::new();
+    function.blocks().into_iter().any(|block| {
+        seen.insert(block);
+        block.successors().iter().any(|next| seen.contains(next))
+    })
+}
+
+impl Job<'_> {
+    /// Returns an improved copy, or `None`. Either way it may have added functions to the module.
+    pub fn run(&self) -> Result<Option<Function>, String> {
+        let flow = ControlFlow::of(self.host, self.original);
+        if flow.loops.is_empty() {
+            return Ok(None);
+        }
+        if let Err(reason) = docc_lift::check_function(self.original) {
+            let remark = |nest: &NaturalLoop| Remark {
+                at: nest.start,
+                verdict: Verdict::from(reason.clone()),
+            };
+            flow.children(None)
+                .map(remark)
+                .for_each(|remark| remark.emit(self.host, self.original));
+            return Ok(None);
+        }
+        let copy = self.original.duplicate();
+        let flow = docc_lift::prepare(self.host, self.original, copy);
+        let (mut accepted, mut remarks) = (Vec::new(), Vec::new());
+        let mut waiting: Vec<&NaturalLoop> = flow.children(None).collect();
+        waiting.reverse();
+        while let Some(candidate) = waiting.pop() {
+            let verdict = match self.attempt(&flow, candidate) {
+                Ok((region, verdict)) => {
+                    accepted.push(region);
+                    verdict
+                }
+                Err(Stop::Refused(verdict)) => {
+                    let inner: Vec<_> = flow.children(Some(candidate.header)).collect();
+                    waiting.extend(inner.into_iter().rev());
+                    verdict
+                }
+                Err(Stop::Failed(problem)) => return Err(problem),
+            };
+            remarks.push(Remark { at: candidate.start, verdict });
+        }
+
+        accepted.iter().try_for_each(|region| self.insert(copy, region))?;
+        let name = self.original.name();
+        assert!(
+            !self.settings.faulty.iter().any(|pattern| pattern.is_match(&name)),
+            "asked for by -docc-inject-panic"
+        );
+        let generated =
+            copy.followers().into_iter().filter(|function| !function.value().is_declaration());
+        if !accepted.is_empty() {
+            generated.chain([copy]).try_for_each(Function::verify)?;
+        }
+        remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
+        Ok((!accepted.is_empty()).then_some(copy))
+    }
+
+    fn attempt(
+        &self,
+        flow: &ControlFlow,
+        candidate: &NaturalLoop,
+    ) -> Result<(Accepted, Verdict), Stop> {
+        let number =
+            1 + flow.loops.iter().take_while(|other| other.header != candidate.header).count();
+        let name = format!("{}.docc.{number}", self.original.name());
+        let (mut sdfg, region) = docc_lift::lift(self.host, flow, candidate, &name)?;
+        let environment = Environment {
+            context: self.context,
+            settings: self.settings,
+            machine: self.machine(),
+            dumper: Dumper::new(self.host, self.settings, &name),
+        };
+        let verdict = pipeline::run(&mut sdfg, &environment)?;
+        let position = candidate.start.map(DebugLocation::position);
+        let description = Description {
+            function: demangle(&self.original.name()),
+            location: position.map_or(format!("loop {number}"), |at| {
+                format!("{}:{}:{}", at.file, at.line, at.column)
+            }),
+            summary: verdict.name.into(),
+        };
+        Ok((Accepted { sdfg, region, start: candidate.start, description }, verdict))
+    }
+
+    fn machine(&self) -> Machine {
+        let facts = self.host.target_facts(self.original);
+        let known_or = |value: u32, usual: u64| if value == 0 { usual } else { value.into() };
+        Machine {
+            vector_bytes: (facts.vector_bits / 8).into(),
+            vector_registers: known_or(facts.vector_registers, 16),
+            l1_bytes: known_or(facts.l1_bytes, 32 << 10),
+            l2_bytes: known_or(facts.l2_bytes, 256 << 10),
+        }
+    }
+
+    fn insert(&self, copy: Function, accepted: &Accepted) -> Result<(), String> {
+        let Accepted { sdfg, region, start, description } = accepted;
+        let Settings { target, runtime_dir, .. } = self.settings;
+        let request =
+            Request { context: self.context, target, sdfg, parent: copy, description, runtime_dir };
+        let emitted = region.splice(|builder, original| {
+            let (arguments, type_tags) = (&region.arguments, &region.type_tags);
+            docc_codegen::emit_region(
+                &request,
+                &Call { builder, original, arguments, location: *start, type_tags },
+            )
+        });
+        emitted.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,94 @@
+//! The stages that a lifted region goes through. The runner alone verifies and dumps.
+
+use crate::dump::Dumper;
+use crate::remarks::Verdict;
+use crate::settings::Settings;
+use docc_codegen::MIN_CONSTANT_WORK;
+use docc_opt::{Refusal, work};
+use docc_plugin::{Context, Machine};
+use docc_sdfg::{Node, Sdfg, visit};
+
+pub struct Environment<'a> {
+    pub context: &'a Context,
+    pub settings: &'a Settings,
+    pub machine: Machine,
+    pub dumper: Dumper<'a>,
+}
+
+pub enum Stop {
+    Refused(Verdict),
+    /// A bug in docc or in a plugin.
+    Failed(String),
+}
+
+impl<T: Into<Verdict>> From<T> for Stop {
+    fn from(reason: T) -> Stop {
+        Stop::Refused(reason.into())
+    }
+}
+
+type Stage = (&'static str, fn(&mut Sdfg) -> Result<(), Refusal>);
+
+const ANALYSIS: &[Stage] = &[
+    ("effects", docc_opt::require_known_effects),
+    // Before raising, so that `i < min(a, b)` is a bound.
+    ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
+    ("raise", docc_opt::raise),
+    ("size", estimate_work),
+    ("folding", docc_opt::follow_constant_folding),
+    ("overlap", docc_opt::separate_objects),
+    // After overlap, which may let two pointers be one array.
+    ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
+];
+
+/// Without bounds, only the folding of parameters can be followed.
+const ROUNDTRIP: &[Stage] = &[("folding", docc_opt::follow_constant_folding)];
+
+fn infallibly(stage: fn(&mut Sdfg), sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    stage(sdfg);
+    Ok(())
+}
+
+pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    let mut position = 0;
+    let mut finished = |stage: &str, sdfg: &Sdfg| {
+        environment.dumper.dump(position, stage, sdfg);
+        position += 1;
+        docc_sdfg::verify(sdfg).map_err(|error| Stop::Failed(format!("after `{stage}`: {error}")))
+    };
+    finished("lift", sdfg)?;
+    for (name, stage) in if environment.settings.roundtrip { ROUNDTRIP } else { ANALYSIS } {
+        stage(sdfg)?;
+        finished(name, sdfg)?;
+    }
+    if environment.settings.roundtrip {
+        *sdfg =
+            environment.context.read_sdfg(&docc_sdfg::json::write(sdfg)).map_err(Stop::Failed)?;
+        let sentence = "loop lifted, stored, read back and lowered".into();
+        return Ok(Verdict { is_optimised: true, name: "Roundtrip", sentence });
+    }
+    let verdict = crate::schedule::schedule(sdfg, environment)?;
+    finished("schedule", sdfg)?;
+    Ok(verdict)
+}
+
+/// Also refuses a region whose own loop could not be counted.
+fn estimate_work(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let is_loop = |node: &Node| matches!(node, Node::Loop(_) | Node::While { .. });
+    match sdfg.body.iter().find(|node| visit::any_node(std::slice::from_ref(node), &is_loop)) {
+        Some(Node::Loop(_)) => {}
+        Some(Node::While { body, .. })
+            if body.iter().filter(|n| visit::escapes(std::slice::from_ref(n))).count() < 2 =>
+        {
+            return Err(Refusal::NotCounted);
+        }
+        Some(_) => return Err(Refusal::EarlyExit),
+        None => return Err(Refusal::TooSmall),
+    }
+    let work = work::estimate(sdfg, &sdfg.body);
+    if work.as_constant().is_some_and(|work| work < MIN_CONSTANT_WORK) {
+        return Err(Refusal::TooSmall);
+    }
+    sdfg.work = Some(work);
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! What docc says of each loop.
+
+use docc_lift::{Unliftable, demangle};
+use docc_llvm::{DebugLocation, Function, Host};
+use docc_opt::Refusal;
+
+pub struct Verdict {
+    pub is_optimised: bool,
+    /// Scripts match on it.
+    pub name: &'static str,
+    pub sentence: String,
+}
+
+impl Verdict {
+    fn refused(name: &'static str, reason: impl std::fmt::Display) -> Verdict {
+        Verdict { is_optimised: false, name, sentence: format!("loop left as it is: {reason}") }
+    }
+}
+
+impl From<Unliftable> for Verdict {
+    fn from(reason: Unliftable) -> Verdict {
+        Verdict::refused(reason.name(), reason)
+    }
+}
+
+impl From<Refusal> for Verdict {
+    fn from(mut reason: Refusal) -> Verdict {
+        if let Refusal::OpaqueCall { callee } = &mut reason {
+            *callee = demangle(callee);
+        }
+        Verdict::refused(reason.name(), reason)
+    }
+}
+
+pub struct Remark {
+    pub at: Option<DebugLocation>,
+    pub verdict: Verdict,
+}
+
+impl Remark {
+    pub fn emit(&self, host: &Host, function: Function) {
+        let Verdict { is_optimised, name, sentence } = &self.verdict;
+        let text = format!("{sentence} [{name}]");
+        if *is_optimised {
+            host.remark_passed(function, self.at, name, &text);
+        } else if self.at.is_none_or(|at| at.position().inlined_at.is_none()) {
+            // An inlined loop that stays as it is gets its remark in its own function.
+            host.remark_missed(function, self.at, name, &text);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Normalises a region's nests, runs the target's schedulers on them, and keeps the best result.
+
+use crate::pipeline::Environment;
+use crate::remarks::Verdict;
+use docc_opt::bounds::Scope;
+use docc_opt::transform::{Site, sink_recomputable, split_nest};
+use docc_opt::{Refusal, Solver, Variables, liveness, work};
+use docc_plugin::{Improvement, Nest};
+use docc_sdfg::visit::join_blocks;
+use docc_sdfg::{Assumption, Loop, Node, Reason, Sdfg};
+
+/// With more of its work untouched, a region does better to let its inner loops be regions.
+const MAX_UNIMPROVED: f64 = 0.3;
+/// Splitting a nest loses reuse that the estimate does not see, so it must win clearly.
+const SPLIT_PENALTY: f64 = 1.3;
+
+/// One way to schedule a region.
+struct Candidate {
+    sdfg: Sdfg,
+    improvements: Vec<Improvement>,
+    obstacle: Option<Refusal>,
+    /// Estimates: of the time before, the part of it that nothing improved, and the time after.
+    original: f64,
+    unimproved: f64,
+    scheduled: f64,
+}
+
+pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Refusal> {
+    let solver = Solver::default();
+    let split = each_nest(sdfg, &solver, |site, nest| split_nest(sdfg, site, nest));
+    let is_split = split.len() > sdfg.body.len();
+    let whole = Candidate::new(sdfg, sdfg.body.clone(), &solver, environment);
+    let obstacle = whole.obstacle.clone().unwrap_or(Refusal::NoGain);
+    let split = is_split.then(|| Candidate::new(sdfg, split, &solver, environment));
+
+    let is_worthwhile =
+        |candidate: &Candidate| candidate.unimproved <= candidate.original * MAX_UNIMPROVED;
+    let share = |candidate: &Candidate| candidate.scheduled / candidate.original;
+    let best = match (Some(whole).filter(is_worthwhile), split.filter(is_worthwhile)) {
+        (Some(whole), Some(split)) if share(&whole) <= share(&split) * SPLIT_PENALTY => whole,
+        (whole, split) => split.or(whole).ok_or(obstacle)?,
+    };
+    *sdfg = best.sdfg;
+    docc_opt::remove_dead_code(sdfg);
+    Ok(describe(sdfg, &best.improvements))
+}
+
+/// The body with each outermost loop replaced.
+fn each_nest(
+    sdfg: &Sdfg,
+    solver: &Solver,
+    replace: impl Fn(&Site, &Loop) -> Vec<Loop>,
+) -> Vec<Node> {
+    let replaced = |(index, node): (usize, &Node)| match node {
+        Node::Loop(nest) => {
+            replace(&site_of(&sdfg.body, index, solver), nest).into_iter().map(Node::Loop).collect()
+        }
+        other => vec![other.clone()],
+    };
+    sdfg.body.iter().enumerate().flat_map(replaced).collect()
+}
+
+fn site_of<'a>(body: &[Node], index: usize, solver: &'a Solver) -> Site<'a> {
+    Site {
+        solver,
+        scope: Scope::default(),
+        live_after: liveness::before(&body[index + 1..], &Variables::new()),
+    }
+}
+
+impl Candidate {
+    fn new(sdfg: &Sdfg, body: Vec<Node>, solver: &Solver, environment: &Environment) -> Candidate {
+        let (context, machine) = (environment.context, environment.machine);
+        let target = &context.schedulers.targets[&environment.settings.target];
+        let mut candidate = Candidate {
+            sdfg: sdfg.clone(),
+            improvements: Vec::new(),
+            obstacle: None,
+            original: 0.0,
+            unimproved: 0.0,
+            scheduled: 0.0,
+        };
+        let mut scheduled = Vec::new();
+        for (index, node) in body.iter().enumerate() {
+            let cost = work::typical(sdfg, std::slice::from_ref(node));
+            let mut gain = 1.0;
+            match node.as_loop().cloned() {
+                Some(mut root) => {
+                    let site = site_of(&body, index, solver);
+                    sink_recomputable(sdfg, &site, &mut root);
+                    let mut nest =
+                        Nest::new(context, target, machine, &mut candidate.sdfg, site, root);
+                    for name in &target.schedulers {
+                        let scheduler = context.schedulers.schedulers.get(name);
+                        scheduler
+                            .unwrap_or_else(|| panic!("no scheduler is named `{name}`"))
+                            .schedule(&mut nest);
+                    }
+                    let Nest { before, root, after, improvements, obstacle, .. } = nest;
+                    gain = improvements.iter().map(|improvement| improvement.gain).product();
+                    scheduled.extend(before.into_iter().chain([root.into()]).chain(after));
+                    candidate.improvements.extend(improvements);
+                    candidate.obstacle = candidate.obstacle.or(obstacle);
+                }
+                None => scheduled.push(node.clone()),
+            }
+            candidate.original += cost;
+            candidate.scheduled += cost / gain;
+            candidate.unimproved += if gain > 1.0 { 0.0 } else { cost };
+        }
+        candidate.sdfg.body = join_blocks(scheduled);
+        candidate
+    }
+}
+
+/// The remark goes by the improvement with the greatest gain, and the later of equals.
+fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
+    let mut phrases: Vec<&str> = Vec::new();
+    for improvement in improvements {
+        if !phrases.contains(&improvement.description.as_str()) {
+            phrases.push(&improvement.description);
+        }
+    }
+    let checks = |wanted: fn(&Assumption) -> bool| sdfg.assumptions.iter().any(wanted);
+    let overlap = checks(|one| matches!(one, Assumption::Disjoint { .. }));
+    let dependence =
+        checks(|one| matches!(one, Assumption::Holds { reason: Reason::Independent, .. }));
+    let proviso = match (dependence, overlap) {
+        (true, _) => {
+            ", for calls that are large enough and whose arguments keep the iterations independent"
+        }
+        (false, true) => ", for calls that are large enough and whose arrays do not overlap",
+        (false, false) => ", for calls that are large enough",
+    };
+    let main = improvements.iter().max_by(|a, b| a.gain.total_cmp(&b.gain));
+    Verdict {
+        is_optimised: true,
+        name: main.map_or("Optimised", |improvement| improvement.name),
+        sentence: format!("loop optimised: {}{proviso}", phrases.join(", and ")),
+    }
+}
