@@ -111,7 +111,7 @@ fn promote_accumulators(nest: &mut Nest) -> bool {
         return false;
     };
     let live_after = nest.site.live_after.clone();
-    nest.site.live_after.extend(promotion.loads.iter().filter_map(|load| load.assigned()));
+    nest.site.live_after.extend(visit::read(&promotion.after));
     if let Err(obstacle) = make_parallel_as(nest, promotion.nest) {
         nest.site.live_after = live_after;
         nest.obstacle = nest
@@ -121,8 +121,8 @@ fn promote_accumulators(nest: &mut Nest) -> bool {
         return false;
     }
     nest.sdfg.assume(Reason::NotEmpty, promotion.runs);
-    nest.before.push(Node::Block(promotion.loads));
-    nest.after.insert(0, Node::Block(promotion.stores));
+    nest.before.extend(promotion.before);
+    nest.after.splice(..0, promotion.after);
     true
 }
 

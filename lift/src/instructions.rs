@@ -114,11 +114,29 @@ impl Lifter<'_> {
                 let inputs = [&[gep.base], indices.as_slice()].concat();
                 (Tasklet::Offset { scales, constant: gep.constant }, inputs, flags)
             }
-            None => (tasklet_of(value)?, value.operands(), flags(value)),
+            None => (tasklet_of(value)?, needed_operands(value), flags(value)),
         };
         let inputs = self.operands(&inputs)?;
         Ok(Operation { flags, ..Operation::tasklet(self.variable(value)?, tasklet, inputs) })
     }
+}
+
+/// SROA builds a small struct by overwriting each lane of the previous iteration's vector, which
+/// would look like a dependence.
+fn needed_operands(instruction: Value) -> Vec<Value> {
+    let is_insertion = |value: &Value| value.is(Opcode::LLVMInsertElement);
+    let next = |&vector: &Value| match vector.users()[..] {
+        [user] if is_insertion(&user) && user.block() == vector.block() => Some(user),
+        _ => None,
+    };
+    let chain = std::iter::successors(Some(instruction).filter(is_insertion), next);
+    let lanes: Vec<u128> =
+        chain.filter_map(|insertion| insertion.operand(2).constant_bits()).collect();
+    let mut operands = instruction.operands();
+    if !lanes.is_empty() && (0..instruction.ty().count()).all(|lane| lanes.contains(&lane.into())) {
+        operands[0] = instruction.ty().undefined();
+    }
+    operands
 }
 
 fn tasklet_of(instruction: Value) -> Lifted<Tasklet> {

@@ -2,6 +2,7 @@
 
 use crate::bounds::Scope;
 use docc_sdfg::{ContainerId, Memlet, Node};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -78,5 +79,9 @@ pub fn stride_cost(body: &[Node], counter: ContainerId) -> u32 {
         Stride::Short => 1,
         Stride::Long => 8,
     };
-    docc_sdfg::visit::operations(body).into_iter().flat_map(|op| op.memlets()).map(cost).sum()
+    // A store finds the line that a load of the same element fetched.
+    let memlets = docc_sdfg::visit::operations(body).into_iter().flat_map(|op| op.memlets());
+    let distinct: BTreeMap<_, _> =
+        memlets.map(|memlet| ((memlet.base, &memlet.subset), memlet)).collect();
+    distinct.into_values().map(cost).sum()
 }

@@ -1,7 +1,7 @@
 //! Estimates how long code takes as clang compiles it. The unit is one operation on one 8-byte
 //! lane of a vectorised loop: about a twelfth of a nanosecond.
 
-use crate::bounds::{LARGE, sample};
+use crate::bounds::LARGE;
 use crate::{Variables, scalars};
 use docc_sdfg::{
     BinaryOp, Effects, Expr, Loop, MathFn, Node, Operation, OperationKind, Sdfg, Tasklet, Type,
@@ -30,13 +30,20 @@ pub fn estimate(sdfg: &Sdfg, body: &[Node]) -> Expr {
     Expr::from_terms(total.terms().iter().filter(|term| !is_outgrown(term)).cloned())
 }
 
-/// The estimate with typical values for the parameters, for comparing pieces of one region.
-pub fn typical(sdfg: &Sdfg, body: &[Node]) -> f64 {
-    let mut known = sdfg.parameters();
-    let total = Estimator { sdfg, known: &mut known }.body(body);
-    // A parameter that is subtracted, such as a start, must not cancel the end.
-    let magnitudes = total.terms().iter().map(|(monomial, c)| (monomial.clone(), c.abs()));
-    sample(&Expr::from_terms(magnitudes), &|_| 1000.0).abs().max(1.0)
+/// How many operations run if unknown loops are long, for comparing the pieces of one region.
+pub fn typical(body: &[Node]) -> f64 {
+    let of_node = |node: &Node| {
+        let once: f64 = node.bodies().map(|inner| typical(inner)).sum();
+        match node {
+            Node::Block(operations) => operations.len() as f64,
+            Node::Loop(counted) => {
+                once * counted.extent().as_constant().unwrap_or(1000).max(1) as f64
+            }
+            Node::While { .. } => once * ASSUMED_ITERATIONS as f64,
+            _ => once,
+        }
+    };
+    body.iter().map(of_node).sum()
 }
 
 /// Whether some iterations may take much longer than others.

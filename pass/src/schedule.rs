@@ -82,7 +82,7 @@ impl Candidate {
         };
         let mut scheduled = Vec::new();
         for (index, node) in body.iter().enumerate() {
-            let cost = work::typical(sdfg, std::slice::from_ref(node));
+            let cost = work::typical(std::slice::from_ref(node));
             let mut gain = 1.0;
             match node.as_loop().cloned() {
                 Some(mut root) => {

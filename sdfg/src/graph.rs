@@ -2,7 +2,7 @@
 
 use crate::{
     AliasClass, Assumption, Condition, Container, ContainerId, Expr, Label, Location, LocationId,
-    Node, Operand, Reason, Storage, Type,
+    Memlet, Node, Operand, Reason, Storage, Type,
 };
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
@@ -108,6 +108,14 @@ impl Sdfg {
             Operand::Constant(constant) => constant.ty().clone(),
             Operand::Symbolic(_, bits) => Type::Int(*bits),
         }
+    }
+
+    /// Whether a memlet can be read on entry, whether or not the body gets to it.
+    pub fn is_readable(&self, memlet: &Memlet) -> bool {
+        let readable = i128::from(self.containers[memlet.base].object.readable_bytes);
+        let (start, bytes) =
+            (memlet.subset.start().as_constant(), memlet.subset.bytes.as_constant());
+        start.zip(bytes).is_some_and(|(start, bytes)| start >= 0 && start + bytes <= readable)
     }
 
     /// The containers that the guard can read: fixed before the body starts, on any thread.

@@ -76,8 +76,7 @@ fn with_scalar_accumulators(
     let loops = band(&ordered);
     let (innermost, outer) = loops.split_last()?;
     let promotion = promote(sdfg, &site_at(site, &loops, outer.len()), innermost)?;
-    let body =
-        vec![Node::Block(promotion.loads), promotion.nest.into(), Node::Block(promotion.stores)];
+    let body = [promotion.before, vec![promotion.nest.into()], promotion.after].concat();
     let wrap = |body, around: &&Loop| vec![Node::Loop(around.around(body))];
     Some((outer[0].around(outer[1..].iter().rev().fold(body, wrap)), promotion.runs))
 }

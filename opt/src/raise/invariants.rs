@@ -89,7 +89,7 @@ impl Raiser<'_> {
     /// When the guard may run an operation that stands here.
     fn safe_when(&self, operation: &Operation, needs: &Needs) -> Option<Condition> {
         let is_harmless = match (operation.as_tasklet()?, operation.inputs.as_slice()) {
-            (_, [Operand::Memory(memlet)]) => self.is_readable(memlet),
+            (_, [Operand::Memory(memlet)]) => self.sdfg.is_readable(memlet),
             (Tasklet::Binary(op), [_, divisor]) if op.is_integer_division() => {
                 matches!(divisor, Operand::Constant(value) if value.signed().is_some_and(|n| n > 0))
             }
@@ -99,13 +99,6 @@ impl Raiser<'_> {
         let when = Condition::all(needs.iter().map(|(_, need)| need.clone()).chain([reached]));
         let is_checkable = when != Condition::FALSE && !when.mentions(&|id| !self.is_parameter(id));
         is_checkable.then_some(when)
-    }
-
-    fn is_readable(&self, memlet: &Memlet) -> bool {
-        let readable = i128::from(self.sdfg.containers[memlet.base].object.readable_bytes);
-        let (start, bytes) =
-            (memlet.subset.start().as_constant(), memlet.subset.bytes.as_constant());
-        start.zip(bytes).is_some_and(|(start, bytes)| start >= 0 && start + bytes <= readable)
     }
 
     /// A condition under which some iteration certainly gets here. It names one such iteration:

@@ -2,17 +2,20 @@
 
 use super::{Site, band};
 use crate::private_arrays;
-use docc_sdfg::{Condition, Loop, Memlet, Node, Operand, Operation, Place, Sdfg, visit};
+use docc_sdfg::visit::{self, join_blocks};
+use docc_sdfg::{
+    Condition, Constant, ContainerId, Loop, Memlet, Node, Operand, Operation, Place, Sdfg, Type,
+};
 
 pub struct Promotion {
-    pub loads: Vec<Operation>,
+    pub before: Vec<Node>,
     pub nest: Loop,
-    pub stores: Vec<Operation>,
+    pub after: Vec<Node>,
     /// Unless this holds, the original would not have touched the elements at all.
     pub runs: Condition,
 }
 
-/// Promotes the elements that every iteration of the nest's band writes. `None` if there are none.
+/// Promotes the elements that stay put throughout the nest. `None` if there are none.
 pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
     let loops = band(nest);
     let mut variant = &visit::assigned(&nest.body) | &private_arrays(nest);
@@ -24,52 +27,78 @@ pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
     let scope = loops.iter().fold(site.scope.clone(), |scope, counted| scope.inside(counted));
     let dependences = site.dependences(sdfg, nest);
     let every = visit::operations(&nest.body);
-    let mut elements: Vec<Memlet> = Vec::new();
-    for node in &loops.last()?.body {
-        let Node::Block(operations) = node else { continue };
-        for (memlet, _) in operations.iter().filter_map(Operation::as_store) {
-            let only_moves_it = |op: &&Operation| {
-                op.as_tasklet().is_some()
-                    || !op.memlets().any(|other| is_same_element(memlet, other))
-            };
-            if !is_variant(memlet.base)
-                && !memlet.subset.mentions(&is_variant)
-                && !elements.iter().any(|known| is_same_element(known, memlet))
-                && every.iter().all(only_moves_it)
-                && every.iter().flat_map(|op| op.memlets()).all(|other| {
-                    other.subset != memlet.subset
-                        || other.base != memlet.base
-                        || other.ty == memlet.ty
-                })
-                && dependences
-                    .is_untouched(memlet, &scope, |other| !is_same_element(memlet, &other.memlet))
-            {
-                elements.push(memlet.clone());
-            }
+    let is_always_written = |element: &Memlet| {
+        let blocks =
+            loops[loops.len() - 1].body.iter().filter(|node| matches!(node, Node::Block(_)));
+        let mut operations =
+            blocks.flat_map(|block| visit::operations(std::slice::from_ref(block)));
+        operations.any(|op| op.written().is_some_and(|to| is_same_element(element, to)))
+    };
+    let mut elements: Vec<&Memlet> = Vec::new();
+    for (element, _) in every.iter().filter_map(|operation| operation.as_store()) {
+        let only_moves_it = |op: &&Operation| {
+            let mut here =
+                op.memlets().filter(|m| m.base == element.base && m.subset == element.subset);
+            here.all(|memlet| op.as_tasklet().is_some() && memlet.ty == element.ty)
+        };
+        if !is_variant(element.base)
+            && !element.subset.mentions(&is_variant)
+            && !elements.iter().any(|known| is_same_element(known, element))
+            && (is_always_written(element) || sdfg.is_readable(element))
+            && every.iter().all(only_moves_it)
+            && dependences
+                .is_untouched(element, &scope, |other| !is_same_element(element, &other.memlet))
+        {
+            elements.push(element);
         }
     }
 
     let runs =
         Condition::all(loops.iter().map(|counted| Condition::less(&counted.start, &counted.end)));
-    let mut promotion =
-        Promotion { loads: Vec::new(), nest: nest.clone(), stores: Vec::new(), runs };
+    let (mut before, mut after, mut promoted) = (Vec::new(), Vec::new(), nest.clone());
     for element in elements {
         let name = sdfg.containers[element.base].name.clone();
         let variable = sdfg.add_variable(&name, element.ty.clone());
-        visit::operations_mut(&mut promotion.nest.body, &mut |operation| {
+        // A store that the original never makes could race with another thread, or fault.
+        let was_written = (!is_always_written(element)).then(|| sdfg.add_variable("", Type::BOOL));
+        redirect(&mut promoted.body, element, variable, was_written);
+        before.push(Operation::load(variable, element.clone()).at(nest.location));
+        before.extend(was_written.map(|flag| set_flag(flag, false)));
+        let store = Node::from(Operation::store(element.clone(), variable).at(nest.location));
+        after.push(match was_written {
+            Some(flag) => Node::when(Condition::Flag(flag), vec![store]),
+            None => store,
+        });
+    }
+    let (before, after) = (vec![Node::Block(before)], join_blocks(after));
+    (!after.is_empty()).then_some(Promotion { before, nest: promoted, after, runs })
+}
+
+fn redirect(
+    body: &mut [Node],
+    element: &Memlet,
+    variable: ContainerId,
+    was_written: Option<ContainerId>,
+) {
+    visit::nodes_mut(body, &mut |node| {
+        let Node::Block(operations) = node else { return };
+        for mut operation in std::mem::take(operations) {
             for input in &mut operation.inputs {
-                if matches!(input, Operand::Memory(memlet) if is_same_element(memlet, &element)) {
+                if matches!(input, Operand::Memory(memlet) if is_same_element(memlet, element)) {
                     *input = variable.into();
                 }
             }
-            if operation.written().is_some_and(|memlet| is_same_element(memlet, &element)) {
+            if operation.written().is_some_and(|memlet| is_same_element(memlet, element)) {
                 operation.output = Some(Place::Scalar(variable));
+                operations.extend(was_written.map(|flag| set_flag(flag, true)));
             }
-        });
-        promotion.loads.push(Operation::load(variable, element.clone()).at(nest.location));
-        promotion.stores.push(Operation::store(element, variable).at(nest.location));
-    }
-    (!promotion.stores.is_empty()).then_some(promotion)
+            operations.push(operation);
+        }
+    });
+}
+
+fn set_flag(flag: ContainerId, value: bool) -> Operation {
+    Operation::copy(flag, Operand::Constant(Constant::int(1, value.into())))
 }
 
 fn is_same_element(a: &Memlet, b: &Memlet) -> bool {
