@@ -1,4 +1,4 @@
-//! The library nodes that copy and fill ranges of memory.
+//! The library nodes that copy, fill and prefetch ranges of memory.
 
 use docc_llvm::{Attribute, AttributeData, AttributeSlot};
 use docc_plugin::{
@@ -9,10 +9,37 @@ use docc_sdfg::{LibraryNode, Memlet, Operand, Operation};
 pub const PLUGIN: Plugin =
     Plugin { name: "memory", description: "memcpy, memmove and memset", register };
 
+/// Fetches its output memlet into the cache, ready to be written, and changes nothing.
+pub const PREFETCH: &str = "memory.prefetch";
+
 fn register(context: &mut Context) {
+    context.library_serializers.add(PREFETCH, Box::new(Prefetch));
+    context.library_dispatchers.add((PREFETCH.into(), ANY_TARGET.into()), Box::new(Prefetch));
     for code in [LibraryNode::COPY, LibraryNode::FILL] {
         context.library_serializers.add(code, Box::new(MemoryNode));
         context.library_dispatchers.add((code.into(), ANY_TARGET.into()), Box::new(MemoryNode));
+    }
+}
+
+struct Prefetch;
+
+fn prefetched(edges: &Operation) -> Result<&Memlet, String> {
+    edges.written().ok_or("it needs an output memlet".into())
+}
+
+impl LibrarySerializer for Prefetch {
+    fn check(&self, _: &LibraryNode, edges: &Operation) -> Result<(), String> {
+        prefetched(edges).map(drop)
+    }
+}
+
+impl LibraryDispatcher for Prefetch {
+    fn emit(&self, emitter: &mut dyn Emitter, _: &LibraryNode, edges: &Operation) -> Emitted {
+        let address = emitter.address(prefetched(edges).map_err(EmitError)?);
+        let [for_writing, nearest_cache, data] =
+            [1, 3, 1].map(|value| emitter.builder().module().int(32).int(value));
+        emitter.builder().call_intrinsic("prefetch", &[address, for_writing, nearest_cache, data]);
+        Ok(())
     }
 }
 

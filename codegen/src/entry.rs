@@ -69,7 +69,7 @@ pub fn emit_entry(
         entry.emitter.workers =
             builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
     }
-    let heap = entry.allocate();
+    let heap = entry.allocate(work);
     entry.run_body(&results, heap)?;
     Ok(function)
 }
@@ -189,7 +189,7 @@ impl Entry<'_> {
     }
 
     /// Makes room for every worker's heap arrays, in one block.
-    fn allocate(&mut self) -> Option<Value> {
+    fn allocate(&mut self, work: Value) -> Option<Value> {
         let FunctionEmitter { sdfg, builder, workers, .. } = self.emitter;
         let mut per_worker = 0;
         let mut starts = Vec::new();
@@ -202,8 +202,11 @@ impl Entry<'_> {
         starts.first()?;
         let for_all =
             |bytes: u64| builder.binary(Opcode::LLVMMul, workers, builder.index(bytes.into()));
-        let block =
-            builder.call_symbol(stub::ALLOCATE, builder.module().pointer(), &[for_all(per_worker)]);
+        let block = builder.call_symbol(
+            stub::ALLOCATE,
+            builder.module().pointer(),
+            &[for_all(per_worker), work],
+        );
         self.require(
             builder.compare(IntPredicate::LLVMIntNE, block, block.ty().zero()),
             "out of memory",

@@ -17,6 +17,10 @@ pub const MIN_CONSTANT_WORK: i128 = 2_000;
 /// What LLVM's inliner charges for an instruction.
 const INSTRUCTION_COST: usize = 5;
 
+/// With this convention the entry saves the registers that the original loop still needs, so the
+/// caller does not, on every call, however small.
+const PRESERVE_MOST: u32 = 14;
+
 /// Where a region is called from.
 pub struct Call<'a> {
     pub builder: &'a Builder,
@@ -64,6 +68,10 @@ pub fn emit_region(request: &Request, call: &Call) -> Emitted<Vec<Value>> {
     let mut arguments: Vec<Value> = passed.iter().map(|&id| emitter.value(id)).collect();
     arguments.push(work.unwrap_or(builder.index(i64::MAX.into())));
     let outcome = builder.call_function(entry, &arguments);
+    if request.parent.module().triple().starts_with("x86_64") {
+        entry.set_calling_convention(PRESERVE_MOST);
+        outcome.set_calling_convention(PRESERVE_MOST);
+    }
     builder.require(builder.extract_field(outcome, 0), call.original);
     // Whether a function is inlined can change its bits and its speed, so the guard must not tip that.
     let refund = (guard_size(request) - size_before - 1) * INSTRUCTION_COST;

@@ -10,6 +10,9 @@ use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
 
 const MAX_INSTRUCTIONS: usize = 20_000;
 const MAX_BLOCKS: usize = 1_000;
+/// The guard shifts the original loop, and a short loop that comes to straddle two fetch blocks
+/// can lose a third of its speed.
+const LOOP_ALIGNMENT: u32 = 32;
 
 pub struct Region {
     /// What to pass for each of the SDFG's arguments.
@@ -20,6 +23,8 @@ pub struct Region {
     preheader: Block,
     exits: Vec<Block>,
     shared_allocas: Vec<Value>,
+    /// The branches that close its innermost loops.
+    back_edges: Vec<Value>,
 }
 
 /// Lifts one loop of a prepared function, which stays as it is.
@@ -55,7 +60,18 @@ pub fn lift(
     if docc_sdfg::verify(&sdfg) == Err(VerifyError::TooDeep) {
         return Err(Unliftable::TooLarge(format!("{MAX_DEPTH} levels of nested control flow")));
     }
-    Ok((sdfg, Region { arguments, type_tags, preheader, exits, shared_allocas }))
+    let back_edges = innermost_back_edges(flow, root);
+    Ok((sdfg, Region { arguments, type_tags, preheader, exits, shared_allocas, back_edges }))
+}
+
+fn innermost_back_edges(flow: &ControlFlow, root: &NaturalLoop) -> Vec<Value> {
+    let closes_a_leaf = |block: &&Block| {
+        flow.loops_around(**block).next().is_some_and(|around| {
+            block.successors().contains(&around.header)
+                && flow.children(Some(around.header)).next().is_none()
+        })
+    };
+    root.blocks.iter().filter(closes_a_leaf).filter_map(|block| block.terminator()).collect()
 }
 
 fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
@@ -88,6 +104,7 @@ impl Region {
                 user.erase();
             }
         }
+        self.back_edges.iter().for_each(|branch| branch.align_loop(LOOP_ALIGNMENT));
         let into_loop = || self.preheader.terminator().expect("a preheader has a branch");
         let original = into_loop().split_block();
         into_loop().erase();

@@ -2,6 +2,7 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/CaptureTracking.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
@@ -57,6 +58,14 @@ char *docc_verify_function(Function *F) {
   std::string Problems;
   raw_string_ostream Stream(Problems);
   return verifyFunction(*F, &Stream) ? strdup(Problems.c_str()) : nullptr;
+}
+
+void docc_align_loop(Instruction *BackEdge, unsigned Bytes) {
+  LLVMContext &C = BackEdge->getContext();
+  Metadata *Amount = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(C), Bytes));
+  MDNode *Property = MDNode::get(C, {MDString::get(C, "llvm.loop.align"), Amount});
+  MDNode *Old = BackEdge->getMetadata(LLVMContext::MD_loop);
+  BackEdge->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(C, Old, {}, Property));
 }
 
 bool docc_has_address_taken(BasicBlock *Block) { return Block->hasAddressTaken(); }

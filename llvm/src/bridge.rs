@@ -69,6 +69,7 @@ unsafe extern "C" {
     pub fn docc_inline_call(call: Value) -> bool;
     pub fn docc_split_before(instruction: Value) -> LLVMBasicBlockRef;
     pub fn docc_verify_function(function: Value) -> *mut c_char;
+    pub fn docc_align_loop(back_edge: Value, bytes: c_uint);
     pub fn docc_has_address_taken(block: LLVMBasicBlockRef) -> bool;
     pub fn docc_drop_named_metadata(module: LLVMModuleRef);
     pub fn docc_is_pure_call(call: Value) -> bool;

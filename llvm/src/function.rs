@@ -76,6 +76,10 @@ impl Function {
         if problems.is_null() { Ok(()) } else { Err(owned_text(problems)) }
     }
 
+    pub fn set_calling_convention(self, convention: u32) {
+        ffi!(LLVMSetFunctionCallConv(self.0.0, convention));
+    }
+
     pub fn set_debug_function(self, described: DebugFunction) {
         ffi!(llvm_sys::debuginfo::LLVMSetSubprogram(self.0.0, described.0));
     }

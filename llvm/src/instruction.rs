@@ -56,6 +56,11 @@ impl Value {
         Block(ffi!(bridge::docc_split_before(self.0)))
     }
 
+    /// Asks for the loop that this branch closes to start at a multiple of `bytes`.
+    pub fn align_loop(self, bytes: u32) {
+        ffi!(bridge::docc_align_loop(self.0, bytes));
+    }
+
     flag!(has_no_signed_wrap, set_no_signed_wrap, LLVMGetNSW, LLVMSetNSW);
     flag!(has_no_unsigned_wrap, set_no_unsigned_wrap, LLVMGetNUW, LLVMSetNUW);
     flag!(is_exact, set_exact, LLVMGetExact, LLVMSetExact);

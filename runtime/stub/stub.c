@@ -22,6 +22,7 @@ WEAK void *dlsym(void *library, const char *name);
 WEAK char *dlerror(void);
 WEAK void *aligned_alloc(size_t alignment, size_t bytes);
 WEAK void free(void *memory);
+WEAK int madvise(void *memory, size_t bytes, int advice);
 typedef void *dlopen_function(const char *path, int flags);
 
 enum { AT_PHDR = 3, AT_PHNUM = 5, AT_SECURE = 23, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
@@ -216,12 +217,19 @@ void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *c
     body(context, begin, end, 0);
 }
 
-void *__docc_v1_allocate(int64_t bytes) {
-  if (bytes < 0 || bytes > INT64_MAX - 64 || !aligned_alloc || !free)
+/* A huge page is cleared whole, which only a long call repays in page faults and TLB misses. */
+enum { HUGE_PAGE = 2 << 20, HUGE_PAGE_WORK = 200000000, MADV_HUGEPAGE = 14 };
+
+void *__docc_v1_allocate(int64_t bytes, int64_t work) {
+  if (bytes < 0 || bytes > INT64_MAX - HUGE_PAGE || !aligned_alloc || !free)
     return NULL;
   int saved = save_errno();
   /* The size must be a multiple of the alignment, and a size of 0 may yield null. */
-  void *memory = aligned_alloc(64, bytes ? ((size_t)bytes + 63) & ~(size_t)63 : 64);
+  size_t alignment = madvise && work >= HUGE_PAGE_WORK ? HUGE_PAGE : 64;
+  size_t size = bytes ? ((size_t)bytes + alignment - 1) & -alignment : alignment;
+  void *memory = aligned_alloc(alignment, size);
+  if (memory && alignment == HUGE_PAGE)
+    madvise(memory, size, MADV_HUGEPAGE);
   restore_errno(saved);
   return memory;
 }

@@ -45,8 +45,8 @@ int64_t __docc_v1_workers(struct docc_region *region, int64_t work);
 void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *context,
                             int64_t begin, int64_t end, int64_t workers, uint32_t flags);
 
-/* Heap memory aligned to 64 bytes, or null. */
-void *__docc_v1_allocate(int64_t bytes);
+/* Heap memory aligned to 64 bytes, or null. `work` is that of the call that will use it. */
+void *__docc_v1_allocate(int64_t bytes, int64_t work);
 void __docc_v1_release(void *memory);
 
 #endif

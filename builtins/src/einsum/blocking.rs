@@ -3,9 +3,9 @@
 use docc_plugin::{Blocking, Machine, ProductShape, TileTarget};
 
 /// A task's accumulators and packed columns live in the last cache. Larger tiles repack less, and
-/// smaller ones touch fewer fresh pages and share out better.
-const TILE_ROWS: u64 = 288;
-const TILE_ROW_BYTES: u64 = 3072;
+/// smaller ones touch fewer fresh pages and share out better. These keep a worker within 2 MiB.
+const TILE_ROWS: u64 = 480;
+const TILE_ROW_BYTES: u64 = 2368;
 const MAX_DEPTH: u64 = 384;
 
 pub struct Processor;

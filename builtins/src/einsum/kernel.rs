@@ -4,7 +4,10 @@ use super::packing::{Buffers, Panels, Span, widened};
 use super::product::Product;
 use docc_opt::liveness;
 use docc_plugin::Blocking;
-use docc_sdfg::{Builder, Constant, ContainerId, Expr, Node, Operand, Operation, Place, Tasklet};
+use docc_sdfg::{
+    Builder, Constant, ContainerId, Expr, LibraryNode, Memlet, Node, Operand, Operation,
+    OperationKind, Place, Tasklet,
+};
 use std::collections::BTreeMap;
 
 pub struct Kernel<'a> {
@@ -43,6 +46,18 @@ impl Kernel<'_> {
                 (row, vector),
                 self.kept.variables().filter(|id| used.contains(id)).map(load).collect(),
             );
+        }
+
+        // The tile below is next, and a whole row of the buffer lies between any two of its lines.
+        for (&(row, vector), id) in
+            tile.keys().flat_map(|at| self.product.accumulators.iter().map(move |&id| (at, id)))
+        {
+            let next = Memlet {
+                in_bounds: false,
+                ..self.kept.at(id, &place(row + register_rows, vector), lanes)
+            };
+            let node = OperationKind::Library(LibraryNode::plain(crate::memory::PREFETCH));
+            builder.push(Operation::new(node, Vec::new(), Some(Place::Memory(next))));
         }
 
         builder.repeat("step", steps.count.clone(), |builder, step| {

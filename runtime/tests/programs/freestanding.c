@@ -13,6 +13,6 @@ __attribute__((force_align_arg_pointer)) void _start(void) {
   int64_t sum = 0;
   __docc_v1_start();
   __docc_v1_parallel_for(&region, add, &sum, 0, 100, __docc_v1_workers(&region, INT64_MAX), 0);
-  int failed = sum != 100 || __docc_v1_allocate(8);
+  int failed = sum != 100 || __docc_v1_allocate(8, 0);
   __asm__ volatile("syscall" : : "a"(60), "D"(failed));
 }

@@ -166,13 +166,13 @@ static void nested(void) { run(&kernel, LARGE, call_another, NULL, 0, 3, 0); }
 static void memory(void) {
   errno = EINTR;
   for (int64_t bytes = 0; bytes < 1000000; bytes = 7 * bytes + 1) {
-    char *block = __docc_v1_allocate(bytes);
+    char *block = __docc_v1_allocate(bytes, bytes % 2 ? 0 : INT64_MAX);
     CHECK(block && (uintptr_t)block % 64 == 0);
     memset(block, 1, bytes);
     __docc_v1_release(block);
   }
-  CHECK(!__docc_v1_allocate(-1) && !__docc_v1_allocate(INT64_MAX));
-  CHECK(!__docc_v1_allocate(INT64_C(1) << 60));
+  CHECK(!__docc_v1_allocate(-1, 0) && !__docc_v1_allocate(INT64_MAX, 0));
+  CHECK(!__docc_v1_allocate(INT64_C(1) << 60, 0));
   __docc_v1_release(NULL);
   CHECK(errno == EINTR && !is_loaded("libdocc_rt"));
 }
