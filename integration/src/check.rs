@@ -4,6 +4,7 @@
 
 use anyhow::{Context, Result};
 
+use crate::profile::Route;
 use crate::remarks::Remark;
 use crate::{Compiler, Executable, Language, Location, Output, Source, Taken, profile};
 
@@ -91,7 +92,8 @@ impl Checked {
     #[track_caller]
     pub fn took(&self, marker: &str, expected: Taken) -> &Self {
         let found = Taken::of(self.profile_at(marker));
-        assert_eq!(found, expected, "for `{marker}`\n{}\n{:#?}", self.listing(), self.profile);
+        let profile: String = self.profile.iter().map(|entry| format!("  {entry:?}\n")).collect();
+        assert_eq!(found, expected, "for `{marker}`\n{}\n{profile}", self.listing());
         self
     }
 
@@ -99,6 +101,17 @@ impl Checked {
     #[track_caller]
     pub fn optimised(&self, marker: &str, name: &str) -> &Self {
         self.remark(marker, name).took(marker, Taken::Optimised)
+    }
+
+    /// Asserts that only the original loop ran, for a reason that contains `words`.
+    #[track_caller]
+    pub fn fell_back(&self, marker: &str, words: &str) -> &Self {
+        let entries = self.took(marker, Taken::Original).profile_at(marker);
+        let explained = entries.iter().all(
+            |entry| matches!(&entry.route, Route::Original { refusal } if refusal.contains(words)),
+        );
+        assert!(explained, "`{marker}` did not fall back with \"{words}\": {entries:#?}");
+        self
     }
 
     #[track_caller]

@@ -9,6 +9,7 @@ mod check;
 mod compile;
 pub mod fuzz;
 pub mod layout;
+mod listing;
 mod location;
 pub mod process;
 pub mod profile;
@@ -20,6 +21,7 @@ pub mod verdicts;
 
 pub use check::{Checked, check_c, check_cpp};
 pub use compile::{Compiler, Executable};
+pub use listing::Listing;
 pub use location::Location;
 pub use process::{Output, Status};
 pub use profile::Taken;

@@ -1,0 +1,125 @@
+//! A region costs its surroundings nothing: not inlining, not inferred facts, not line numbers.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::time::Duration;
+
+use docc_integration::{Compiler, Language, Listing, Source, process};
+
+/// Clang's listing and docc's.
+fn listings(text: &str, flags: &[&str]) -> [Listing; 2] {
+    let source = Source::new(Language::C, text).unwrap();
+    [Compiler::Clang, Compiler::Docc].map(|one| Listing::new(one, &source, flags).unwrap())
+}
+
+#[test]
+fn a_helper_called_with_three_is_clangs_own_code() {
+    let text = "
+        static inline void axpy(double *y, const double *x, double a, int n) {
+          for (int i = 0; i < n; i++) y[i] += a * x[i];
+        }
+        static inline void product(double *c, const double *a, const double *b, int n) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++)
+              for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+        }
+        double small_axpy(double p, double q, double r) {
+          double x[3] = {p, q, r}, y[3] = {r, p, q};
+          axpy(y, x, p, 3);
+          return y[0] / y[1] / y[2];
+        }
+        double small_product(double p, double q, double r) {
+          double a[9] = {p, q, r, q, r, p, r, p, q}, c[9] = {0};
+          product(c, a, a, 3);
+          return c[0] / c[4] / c[8];
+        }
+        void large(double *c, double *a, double *b, int n) {
+          axpy(c, a, *b, n);
+          product(c, a, b, n);
+        }";
+    for level in ["-O2", "-O3"] {
+        let [clang, docc] = listings(text, &[level]);
+        assert!(docc.text.contains("axpy.docc") && docc.text.contains("product.docc"));
+        for caller in ["small_axpy", "small_product"] {
+            let [expected, found] = [&clang, &docc].map(|one| one.instructions(caller).unwrap());
+            assert_eq!(found, expected, "{caller} at {level}");
+        }
+    }
+}
+
+/// A function's parameters in LLVM IR, and its own attributes.
+fn signature<'a>(ir: &'a str, function: &str) -> (&'a str, &'a str) {
+    let start = format!("@{function}(");
+    let line = ir.lines().find(|line| line.starts_with("define") && line.contains(&start)).unwrap();
+    let (parameters, rest) = line.split_once(&start).unwrap().1.rsplit_once(')').unwrap();
+    let group = rest.split_whitespace().find(|word| word.starts_with('#')).unwrap();
+    let prefix = format!("attributes {group} = ");
+    (parameters, ir.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap())
+}
+
+fn memory_effects(attributes: &str) -> Option<&str> {
+    Some(attributes.split_once("memory(")?.1.split_once(')')?.0)
+}
+
+#[test]
+fn a_function_keeps_the_facts_that_clang_infers() {
+    let text = "
+        void scale(double *to, const double *from, int n) {
+          for (int i = 0; i < n; i++) to[i] += from[i] * 3;
+        }
+        long sum(const int *a, int n) {
+          long total = 0;
+          for (int i = 0; i < n; i++) total += a[i];
+          return total;
+        }";
+    let [clang, docc] = listings(text, &["-O2", "-emit-llvm"]);
+    for function in ["scale", "sum"] {
+        assert!(docc.text.contains(&format!("@{function}.docc")), "{function} has no region");
+        let (expected, found) = (signature(&clang.text, function), signature(&docc.text, function));
+        assert!(expected.0.contains("readonly captures(none)"), "{expected:?}");
+        assert!(expected.1.contains("memory(argmem: "), "{expected:?}");
+        assert_eq!(found.0, expected.0, "{function}");
+        assert_eq!(memory_effects(found.1), memory_effects(expected.1), "{function}");
+    }
+}
+
+#[test]
+fn generated_code_names_the_users_lines() {
+    let text = "
+        static double third(double x) {
+          return x / 3; // helper
+        }
+        void scale(double *a, int n) {
+          for (int i = 0; i < n; i++) // loop
+            a[i] = third(a[i]) + i; // body
+        }";
+    let source = Source::new(Language::C, text).unwrap();
+    let object = Compiler::Docc.build(&source, &["-O2", "-g", "-c"]).unwrap();
+    let run = |tool: &str, args: &[&str]| {
+        let mut command = Command::new(tool);
+        let output =
+            process::capture(command.args(args).arg(object.path()), Duration::from_secs(60));
+        output.unwrap().succeeded().unwrap().stdout_text()
+    };
+    run("llvm-dwarfdump-22", &["--verify"]);
+
+    let disassembly = run("llvm-objdump-22", &["--disassemble", "--line-numbers"]);
+    let generated = disassembly.split("\n\n").filter(|function| {
+        function.lines().next().is_some_and(|heading| heading.contains("<scale.docc"))
+    });
+    let generated: Vec<_> = generated.flat_map(str::lines).collect();
+    let lines: BTreeSet<u32> =
+        generated.iter().filter_map(|line| line.split_once("main.c:")?.1.parse().ok()).collect();
+    let [helper, head, body] =
+        ["// helper", "// loop", "// body"].map(|marker| source.line_of(marker).unwrap());
+    assert!(lines.is_superset(&[helper, head, body].into()), "{lines:?}");
+
+    // A debugger that stops at the division shows the helper, called from the body.
+    let division =
+        generated.iter().find(|line| line.contains("\tdiv") && line.contains("xmm")).unwrap();
+    let address = format!("0x{}", division.split_once(':').unwrap().0.trim());
+    let frames = run("llvm-symbolizer-22", &["--pretty-print", "--basenames", &address, "--obj"]);
+    assert!(frames.starts_with(&format!("third at main.c:{helper}:")), "{frames}");
+    let caller = frames.lines().nth(1).unwrap_or_default();
+    assert!(caller.contains("scale") && caller.contains(&format!("main.c:{body}:")), "{frames}");
+}
