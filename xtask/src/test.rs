@@ -78,7 +78,15 @@ mod tests {
     fn finds_scripts_without_an_extension_and_in_hidden_folders() {
         let root = layout::checkout();
         let scripts = shell_scripts(root).unwrap();
-        assert!(scripts.contains(&root.join(".ci/run")));
+        let wrappers = fs::read_dir(root.join("wrappers")).unwrap().map(|one| one.unwrap().path());
+        let others = [
+            ".ci/run",
+            "runtime/tests/programs/print-arguments",
+            "runtime/tests/programs/clang-without-plugin",
+        ];
+        for script in wrappers.chain(others.map(|name| root.join(name))) {
+            assert!(scripts.contains(&script), "{} is not checked", script.display());
+        }
         assert!(!scripts.contains(&root.join("Cargo.toml")));
         assert!(!scripts.iter().any(|script| script.starts_with(root.join(".git"))));
     }
