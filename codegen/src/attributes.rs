@@ -38,6 +38,7 @@ const NOT_INHERITED: &[&str] = &[
     "instrument-function",
     "patchable-",
     "no_caller_saved",
+    "warn-stack-size",
 ];
 
 /// A new internal function that is compiled as `parent` is. It is never inlined, because its

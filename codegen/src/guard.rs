@@ -144,7 +144,6 @@ fn require_large(call: &Call, work: Value) {
     let is_tiny = builder.compare(IntPredicate::LLVMIntSLT, work, builder.index(MIN_CONSTANT_WORK));
     let is_known = builder.call_intrinsic("is.constant", &[work]);
     let is_known_tiny = builder.select(is_known, is_tiny, module.int(1).int(0));
-    builder.require(builder.not(builder.freeze(is_known_tiny)), call.original);
 
     // It is set before any other code runs. Called immutable, it does not count as the function
     // reading a global, and it can be hoisted out of any loop.
@@ -154,7 +153,9 @@ fn require_large(call: &Call, work: Value) {
     let ty = module.metadata_node(&[module.metadata_text("gate"), root, number(0)]);
     gate.set_metadata("tbaa", module.metadata_node(&[ty, ty, number(0), number(1)]));
     gate.set_metadata("invariant.load", module.metadata_node(&[]));
-    let is_large = builder.freeze(builder.compare(IntPredicate::LLVMIntSGE, work, gate));
+    // One branch for both, since LLVM drops those marks from a load that it moves above a branch.
+    let is_over = builder.compare(IntPredicate::LLVMIntSGE, work, gate);
+    let is_large = builder.freeze(builder.select(is_known_tiny, module.int(1).int(0), is_over));
     let branch = builder.require(is_large, call.original);
     // A large call can afford to save registers, and a small one cannot.
     let [rare, usual] =

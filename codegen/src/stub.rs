@@ -16,12 +16,14 @@ const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.bc"));
 pub fn link_stub(module: Module) -> Result<(), String> {
     module.link_bitcode(BITCODE, |stub| {
         let functions = stub.functions();
-        for function in functions.iter().filter(|function| !function.value().is_declaration()) {
+        for function in &functions {
             for name in ["target-cpu", "target-features", "tune-cpu"] {
                 function.remove_text_attribute(name);
             }
             // Inlined, its stores would belie what a region declares of its memory effects.
-            function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+            if !function.value().is_declaration() {
+                function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+            }
         }
         for global in functions.into_iter().map(|function| function.value()).chain(stub.variables())
         {

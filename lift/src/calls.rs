@@ -4,10 +4,10 @@ use crate::instructions::flags;
 use crate::refusal::{Lifted, Unliftable};
 use crate::types::layout_type;
 use crate::values::Lifter;
-use docc_llvm::{AttributeData, AttributeSlot, Host, Value, ValueKind};
+use docc_llvm::{AttributeData, AttributeSlot, Function, Host, Value, ValueKind};
 use docc_sdfg::{
-    Attribute, AttributePosition, AttributeValue, Call, Callee, Effects, Expr, LibraryNode, MathFn,
-    Memlet, Operand, Operation, OperationKind, Place, Storage, Subset, Tasklet, Type,
+    Attribute, AttributePosition, AttributeValue, Call, Callee, Effects, Expr, Flags, LibraryNode,
+    MathFn, Memlet, Operand, Operation, OperationKind, Place, Storage, Subset, Tasklet, Type,
 };
 
 /// The functions of `<math.h>` whose only effect is on `errno`. Each has `f` and `l` forms.
@@ -113,19 +113,25 @@ fn effects(host: &Host, call: Value) -> Effects {
             call.block().is_some_and(|block| block.function().has_attribute("strictfp"));
         if is_strict { Effects::FloatFlags } else { Effects::None }
     } else if (is_libm(&name) || name.strip_suffix(['f', 'l']).is_some_and(is_libm))
-        && !call.call_attributes(AttributeSlot::Function).iter().any(|a| a.name == "nobuiltin")
+        && is_the_librarys(host, call, callee)
     {
-        if call.is_pure_call() { Effects::None } else { library_effects(host, call) }
+        if call.is_pure_call() { Effects::None } else { Effects::Errno }
     } else {
         Effects::Unknown
     }
 }
 
-/// Without builtins, as in a freestanding program, `exp` is just a name.
-fn library_effects(host: &Host, call: Value) -> Effects {
+/// A program may have a `logf` of its own, with another signature, or be built without builtins.
+/// LLVM tells, for the functions that it knows.
+fn is_the_librarys(host: &Host, call: Value, callee: Function) -> bool {
+    let is_float = |value: &Value| matches!(layout_type(value.ty()), Ok(Type::Float(_)));
     let caller = call.block().expect("a call is in a block").function();
-    let is_hosted = host.calls_library(call) || !caller.has_attribute("no-builtins");
-    if is_hosted { Effects::Errno } else { Effects::Unknown }
+    host.calls_library(call)
+        || !host.has_library_name(callee)
+            && !caller.has_attribute("no-builtins")
+            && !call.call_attributes(AttributeSlot::Function).iter().any(|a| a.name == "nobuiltin")
+            && !call.ty().is_void()
+            && call.call_arguments().iter().all(is_float)
 }
 
 /// Whether a call can stay in a loop that is to be optimised.
@@ -150,6 +156,9 @@ impl Lifter<'_> {
             Err(Unliftable::InlineAssembly)
         } else if call.has_operand_bundles() {
             Err(Unliftable::unsupported("calls with operand bundles"))
+        } else if self.host.has_vector_variant(call) && !flags(call).contains(Flags::APPROXIMATE) {
+            // Its bits depend on which iterations end up in the vector loop.
+            Err(Unliftable::unsupported("maths calls under -fveclib without -fapprox-func"))
         } else if let Some(code) = memory_node(call, &intrinsic) {
             self.memory_call(call, code).map(Some)
         } else if let Some(function) = MathFn::from_name(stem) {

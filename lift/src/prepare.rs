@@ -19,7 +19,7 @@ const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,sroa<modi
                         instsimplify,early-cse<memssa>,simplifycfg,loop-simplify,lcssa";
 
 /// Whether any loop of the function can be lifted at all.
-pub fn check_function(function: Function) -> Lifted<()> {
+pub fn check_function(host: &Host, function: Function) -> Lifted<()> {
     let module = function.module();
     let has = |name| function.has_attribute(name);
     let calls_setjmp = || {
@@ -35,6 +35,11 @@ pub fn check_function(function: Function) -> Lifted<()> {
     } else if has("sanitize_thread") || has("sanitize_memory") {
         // Both would report the uninstrumented runtime's work as errors.
         Err(Unliftable::unsupported("code under the thread or memory sanitizer"))
+    } else if has("sanitize_realtime") {
+        Err(Unliftable::unsupported("functions that must not block"))
+    } else if host.has_library_name(function) {
+        // Generated code and the runtime may call it: an outlined `memset` becomes a call of itself.
+        Err(Unliftable::unsupported("a program's own version of a library function"))
     } else if function.blocks().into_iter().any(Block::has_address_taken) {
         Err(Unliftable::unsupported("computed `goto`"))
     } else if function.instructions().count() > MAX_FUNCTION {
@@ -62,6 +67,10 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
         }
         // A lambda or function pointer becomes a direct call only once it is out of memory.
         host.run_passes(copy, "sroa<preserve-cfg>");
+    }
+    // clang leaves a scope that has variables through a `switch` on where to go next.
+    if copy.instructions().any(|instruction| instruction.is(Opcode::LLVMSwitch)) {
+        host.run_passes(copy, "sroa<preserve-cfg>,jump-threading");
     }
     host.run_passes(copy, CLEAN_UP);
     let flow = ControlFlow::of(host, copy);

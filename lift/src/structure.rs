@@ -46,10 +46,10 @@ impl Structurer<'_, '_> {
         let mut ways_in = HashMap::<Block, usize>::new();
         for &from in &root.blocks {
             for to in from.successors().into_iter().collect::<HashSet<_>>() {
-                if flow.position(to) > flow.position(from) {
-                    *ways_in.entry(to).or_default() += 1;
-                } else if !flow.loops_around(from).any(|around| around.header == to) {
+                if flow.is_irreducible(from, to) {
                     return Err(Unliftable::Irreducible);
+                } else if flow.position(to) > flow.position(from) {
+                    *ways_in.entry(to).or_default() += 1;
                 }
             }
         }

@@ -15,6 +15,9 @@ const MAX_PROLOGUE_DEPTH: usize = 8;
 /// Each worker gets its own copy, on a stack that may be small.
 const MAX_PRIVATE_BYTES: u64 = 32 << 10;
 
+/// clang forwards the constants in a local or `static` array up to about this size.
+const MAX_TABLE_BYTES: u64 = 2 << 10;
+
 pub struct Lifter<'a> {
     pub host: &'a Host,
     pub flow: &'a ControlFlow,
@@ -136,7 +139,8 @@ impl<'a> Lifter<'a> {
         }
     }
 
-    /// Whether an alloca is born and dies within the loop's body, and is dead when it exits.
+    /// Whether an alloca is born and dies within the loop's body, is dead when it exits, and is
+    /// reached only through pointers that can be traced to it.
     fn lives_inside(&self, alloca: Value) -> bool {
         let users = alloca.users();
         let is_marker = |user: Value, name: &str| {
@@ -146,7 +150,8 @@ impl<'a> Lifter<'a> {
             block.successors().into_iter().any(|next| !self.flow.contains(self.root, next))
         };
         let in_body = |user: Value| self.is_inside(user) && user.block() != Some(self.root.header);
-        users.iter().all(|&user| in_body(user))
+        alloca.is_unescaped()
+            && users.iter().all(|&user| in_body(user))
             && users.iter().any(|&user| is_marker(user, "lifetime.start"))
             && users.iter().any(|&user| is_marker(user, "lifetime.end"))
             && self.root.blocks.iter().filter(exits).all(|&block| block == self.root.header)
@@ -168,6 +173,8 @@ impl<'a> Lifter<'a> {
             },
             unescaped: object.is_unescaped(),
             constant: object.is_constant_variable() && !object.is_declaration(),
+            may_fold: (object.is(Opcode::LLVMAlloca) || object.is_initialised_static())
+                && (1..=MAX_TABLE_BYTES).contains(&object.readable_bytes(self.host.module())),
         };
         self.objects.push((id, pointer));
     }

@@ -97,6 +97,16 @@ bool docc_calls_library(Analyses *FAM, CallBase *Call) {
   return Library.getLibFunc(*Call, Which) && Library.has(Which);
 }
 
+bool docc_has_library_name(Analyses *FAM, Function *F) {
+  LibFunc Which;
+  return FAM->getResult<TargetLibraryAnalysis>(*F).getLibFunc(F->getName(), Which);
+}
+
+bool docc_has_vector_variant(Analyses *FAM, CallBase *Call) {
+  auto &Library = FAM->getResult<TargetLibraryAnalysis>(*Call->getFunction());
+  return Library.isFunctionVectorizable(Call->getCalledOperand()->getName());
+}
+
 BasicBlock *docc_dominator(Analyses *FAM, BasicBlock *Block) {
   DomTreeNode *Node = FAM->getResult<DominatorTreeAnalysis>(*Block->getParent()).getNode(Block);
   return Node && Node->getIDom() ? Node->getIDom()->getBlock() : nullptr;

@@ -57,6 +57,8 @@ unsafe extern "C" {
     pub fn docc_run_passes(analyses: Analyses, function: Value, pipeline: Chars) -> bool;
     pub fn docc_can_inline(analyses: Analyses, call: Value) -> bool;
     pub fn docc_calls_library(analyses: Analyses, call: Value) -> bool;
+    pub fn docc_has_vector_variant(analyses: Analyses, call: Value) -> bool;
+    pub fn docc_has_library_name(analyses: Analyses, function: Value) -> bool;
     pub fn docc_dominator(analyses: Analyses, block: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
     pub fn docc_loop_around(analyses: Analyses, block: LLVMBasicBlockRef) -> LoopFacts;
     pub fn docc_objects_may_alias(analyses: Analyses, function: Value, a: Value, b: Value) -> bool;

@@ -83,6 +83,12 @@ impl ControlFlow {
         self.loops_around(block).any(|around| around.header == outer.header)
     }
 
+    /// Whether an edge closes a cycle that can be entered in more than one place.
+    pub fn is_irreducible(&self, from: Block, to: Block) -> bool {
+        self.position(to) <= self.position(from)
+            && !self.loops_around(from).any(|around| around.header == to)
+    }
+
     /// The loops directly inside the one with this header; for `None`, the outermost loops.
     pub fn children(&self, header: Option<Block>) -> impl Iterator<Item = &NaturalLoop> {
         self.loops.iter().filter(move |inner| inner.parent == header)

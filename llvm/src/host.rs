@@ -146,6 +146,16 @@ impl Host {
         ffi!(bridge::docc_calls_library(self.analyses, call.0))
     }
 
+    /// Whether it is named like a function of the C or C++ library.
+    pub fn has_library_name(&self, function: Function) -> bool {
+        ffi!(bridge::docc_has_library_name(self.analyses, function.raw()))
+    }
+
+    /// Whether `-fveclib` gives the callee a vector form.
+    pub fn has_vector_variant(&self, call: Value) -> bool {
+        ffi!(bridge::docc_has_vector_variant(self.analyses, call.0))
+    }
+
     /// Whether anything reached from one pointer can be reached from the other.
     pub fn objects_may_alias(&self, function: Function, a: Value, b: Value) -> bool {
         ffi!(bridge::docc_objects_may_alias(self.analyses, function.raw(), a.0, b.0))

@@ -90,6 +90,13 @@ impl Value {
             && ffi!(LLVMIsGlobalConstant(self.0)) != 0
     }
 
+    /// Whether it is a variable of this module alone that does not start as all zeros.
+    pub fn is_initialised_static(self) -> bool {
+        self.kind() == ValueKind::LLVMGlobalVariableValueKind
+            && self.linkage() == Linkage::LLVMInternalLinkage
+            && !Value(ffi!(LLVMGetInitializer(self.0))).is_zero()
+    }
+
     pub fn as_function(self) -> Option<Function> {
         (self.kind() == ValueKind::LLVMFunctionValueKind).then_some(Function(self))
     }

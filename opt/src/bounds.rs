@@ -3,7 +3,7 @@
 //! Strides are often symbolic, which is outside isl's language, so the counters are eliminated
 //! here one by one, from the innermost.
 
-use docc_sdfg::{Atom, Condition, ContainerId, Expr, Loop, Sdfg, Type};
+use docc_sdfg::{Atom, Condition, ContainerId, Expr, Loop, Sdfg};
 
 /// What the guard takes for "fits in 64 bits", leaving room to add two such values.
 pub const LARGE: i128 = 1 << 61;
@@ -146,6 +146,34 @@ impl Eliminator<'_> {
     }
 }
 
+/// The least start and the greatest end of some ranges, each a start and a length in its scope.
+pub fn hull<'a>(
+    ranges: impl Iterator<Item = (&'a Scope, Expr, &'a Expr)>,
+    positive: &mut Vec<Expr>,
+) -> Option<(Expr, Expr)> {
+    let mut hull: Option<(Expr, Expr)> = None;
+    for (scope, start, length) in ranges {
+        let begin = scope.lower_bound(&start, positive)?;
+        let end = scope.upper_bound(&(start + length), positive)?;
+        let (low, high) = hull.unwrap_or((begin.clone(), end.clone()));
+        hull = Some((widen(&low, &begin, Expr::minimum)?, widen(&high, &end, Expr::maximum)?));
+    }
+    hull
+}
+
+/// `pick` of a running extremum and a new value. A stencil's many bounds differ from an earlier
+/// one by a constant, and folding those keeps the result small.
+fn widen(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
+    fn absorb(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
+        if (so_far - new).as_constant().is_some() {
+            return Some(pick(so_far, new));
+        }
+        let (a, b) = so_far.as_atom()?.operands().filter(|(a, b)| pick(a, b) == *so_far)?;
+        absorb(a, new, pick).map(|a| pick(&a, b)).or_else(|| Some(pick(a, &absorb(b, new, pick)?)))
+    }
+    Some(absorb(so_far, new, pick).unwrap_or_else(|| pick(so_far, new))).filter(Expr::is_small)
+}
+
 /// Takes the largest positive constant factor out of an expression.
 pub fn primitive(expr: &Expr) -> (i128, Expr) {
     let content = expr.terms().iter().fold(0, |gcd, (_, c)| num_integer::gcd(gcd, *c)).max(1);
@@ -155,10 +183,10 @@ pub fn primitive(expr: &Expr) -> (i128, Expr) {
 /// The least and greatest value that the types of its symbols allow. They saturate.
 pub fn interval(sdfg: &Sdfg, expr: &Expr) -> (i128, i128) {
     let of_atom = |atom: &Atom| match atom {
-        Atom::Symbol(id) => match sdfg.ty(*id) {
-            Type::Int(bits) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
-            _ => (0, 1 << 57),
-        },
+        Atom::Symbol(id) => {
+            let bits = sdfg.ty(*id).int_bits().unwrap_or(64);
+            (-1 << (bits - 1), (1 << (bits - 1)) - 1)
+        }
         Atom::Min(a, b) | Atom::Max(a, b) => {
             let (a, b) = (interval(sdfg, a), interval(sdfg, b));
             let pick = if matches!(atom, Atom::Min(..)) { i128::min } else { i128::max };

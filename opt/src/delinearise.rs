@@ -6,8 +6,7 @@
 
 use crate::Variables;
 use crate::access::{Access, accesses};
-use crate::bounds::{LARGE, Scope, interval, non_negative, primitive, sample};
-use crate::overlap::widen;
+use crate::bounds::{LARGE, Scope, hull, non_negative, primitive, sample};
 use docc_sdfg::{Assumption, Condition, ContainerId, Dimension, Expr, Reason, Sdfg, Subset, visit};
 use num_integer::gcd;
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,8 +27,10 @@ pub fn delinearise(sdfg: &mut Sdfg) {
             .iter_mut()
             .filter(|access| array_of(access) == array && is_closed(access))
             .collect();
-        for (reason, condition) in split_array(sdfg, &parameters, &mut members).unwrap_or_default()
-        {
+        let unwrapped =
+            cannot_wrap(sdfg, &members).filter(|checks| are_checkable(checks, &parameters));
+        let inside = split_array(sdfg, &parameters, &mut members);
+        for (reason, condition) in unwrapped.into_iter().chain(inside).flatten() {
             sdfg.assume(reason, condition);
         }
     }
@@ -54,48 +55,55 @@ fn same_arrays(sdfg: &Sdfg) -> BTreeMap<ContainerId, ContainerId> {
     arrays
 }
 
-/// Gives the accesses dimensions, if that can hold, and returns what the guard must check.
-fn split_array(
+type Checks = Vec<(Reason, Condition)>;
+
+fn are_checkable(checks: &Checks, parameters: &Variables) -> bool {
+    let is_unknown = |id| !parameters.contains(&id);
+    checks.iter().all(|(_, check)| *check != Condition::FALSE && !check.mentions(&is_unknown))
+}
+
+/// The conditions under which the offsets of `subsets`, which stand where `members` do, lie within
+/// `limit` bytes of each other.
+fn span_within(
     sdfg: &Sdfg,
-    parameters: &Variables,
-    members: &mut [&mut Access],
-) -> Option<Vec<(Reason, Condition)>> {
-    let mut subsets: Vec<Subset> =
-        members.iter().map(|access| access.memlet.subset.clone()).collect();
-    let (mut checks, mut positive) = (Vec::new(), Vec::new());
-    let mut span = |subsets: &[Subset]| {
-        let mut hull: Option<(Expr, Expr)> = None;
-        for (subset, access) in subsets.iter().zip(members.iter()) {
-            let begin = access.scope.lower_bound(&subset.offset, &mut positive)?;
-            let end = access.scope.upper_bound(&(&subset.offset + &subset.bytes), &mut positive)?;
-            let (low, high) = hull.unwrap_or((begin.clone(), end.clone()));
-            hull = Some((widen(&low, &begin, Expr::minimum)?, widen(&high, &end, Expr::maximum)?));
-        }
-        hull.map(|(low, high)| high - low)
-    };
-    // Addresses that differ as numbers must not meet by wrapping.
-    if let Some(whole) = span(&subsets).filter(|whole| interval(sdfg, whole).1 > LARGE) {
-        checks.push((Reason::NoWrap, non_negative(sdfg, -whole + LARGE)));
-    }
+    members: &[&mut Access],
+    subsets: &[Subset],
+    (reason, limit): (Reason, &Expr),
+) -> Option<Checks> {
+    let mut positive = Vec::new();
+    let ranges = subsets
+        .iter()
+        .zip(members)
+        .map(|(subset, access)| (access.scope.as_ref(), subset.offset.clone(), &subset.bytes));
+    let (begin, end) = hull(ranges, &mut positive)?;
+    let fits = non_negative(sdfg, primitive(&(limit - end + begin)).1);
+    let strides = positive.into_iter().map(|stride| non_negative(sdfg, stride));
+    Some(strides.map(|check| (Reason::PositiveStride, check)).chain([(reason, fits)]).collect())
+}
+
+fn subsets_of(members: &[&mut Access]) -> Vec<Subset> {
+    members.iter().map(|access| access.memlet.subset.clone()).collect()
+}
+
+/// Addresses that differ as numbers must not meet by wrapping.
+fn cannot_wrap(sdfg: &Sdfg, members: &[&mut Access]) -> Option<Checks> {
+    span_within(sdfg, members, &subsets_of(members), (Reason::NoWrap, &LARGE.into()))
+}
+
+/// Gives the accesses dimensions, if that can hold, and returns what the guard must check.
+fn split_array(sdfg: &Sdfg, parameters: &Variables, members: &mut [&mut Access]) -> Option<Checks> {
+    let (mut subsets, mut checks) = (subsets_of(members), Checks::new());
     for stride in strides(members)? {
         for (subset, access) in subsets.iter_mut().zip(members.iter()) {
             let index = quotient(&subset.offset, &stride, &access.scope);
             subset.offset = &subset.offset - &index * &stride;
             subset.dimensions.push(Dimension { index, stride: stride.clone() });
         }
-        checks.push((
-            Reason::InsideDimension,
-            non_negative(sdfg, primitive(&(&stride - span(&subsets)?)).1),
-        ));
+        checks.push((Reason::PositiveStride, non_negative(sdfg, primitive(&stride).1 - 1)));
+        checks.extend(span_within(sdfg, members, &subsets, (Reason::InsideDimension, &stride))?);
     }
-    checks.extend(
-        positive.into_iter().map(|stride| (Reason::PositiveStride, non_negative(sdfg, stride))),
-    );
-    let is_checkable = |(_, check): &(Reason, Condition)| {
-        *check != Condition::FALSE && !check.mentions(&|id| !parameters.contains(&id))
-    };
     // Where the loops' bounds vary in unknown ways, a flat subset says all that is known.
-    checks.iter().all(is_checkable).then(|| {
+    are_checkable(&checks, parameters).then(|| {
         members.iter_mut().zip(subsets).for_each(|(access, subset)| access.memlet.subset = subset);
         checks
     })

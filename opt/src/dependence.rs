@@ -160,8 +160,7 @@ impl<'a> Dependences<'a> {
     }
 
     fn are_apart(&self, a: &Access, b: &Access) -> bool {
-        let classes = a.memlet.class.zip(b.memlet.class);
-        classes.is_some_and(|(a, b)| self.sdfg.disjoint_classes.contains(a, b))
+        self.sdfg.classes_differ(&a.memlet, &b.memlet)
     }
 
     /// Whether their subsets can be compared: they have one base, if they meet at all.

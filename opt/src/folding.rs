@@ -67,10 +67,15 @@ pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
         let mut folding = Folding::default();
+        let operations = visit::operations(&sdfg.body);
+        let is_written =
+            |id| operations.iter().any(|op| op.written().is_some_and(|to| to.base == id));
         for id in sdfg.parameters() {
             let container = &sdfg.containers[id];
             if container.object.constant {
                 folding.values.insert(id, Foldable::default());
+            } else if container.object.may_fold && !is_written(id) {
+                folding.values.insert(id, Foldable { is_doubtful: true, ..Foldable::default() });
             } else if container.ty != Type::Pointer {
                 folding
                     .values
@@ -78,7 +83,7 @@ impl Folding {
             }
         }
         let mut sources = BTreeMap::<ContainerId, Vec<&Operation>>::new();
-        for operation in visit::operations(&sdfg.body) {
+        for &operation in &operations {
             let array = operation.as_store().map(|(memlet, _)| memlet.base);
             let array = array.filter(|&base| matches!(sdfg.storage(base), Storage::Stack { .. }));
             if let Some(id) = operation.assigned().or(array) {

@@ -14,7 +14,7 @@ const SET: c_int = 3;
 const DIVISION: c_int = 4;
 const ISL_ON_ERROR_CONTINUE: c_int = 1;
 
-const MAX_OPERATIONS: c_ulong = 200_000;
+const MAX_OPERATIONS: c_ulong = 30_000;
 
 unsafe extern "C" {
     fn isl_ctx_alloc() -> Raw;

@@ -2,7 +2,7 @@
 //! comparing address ranges in the guard. The answers are left as alias classes.
 
 use crate::access::{Access, accesses};
-use crate::bounds::{Scope, non_negative};
+use crate::bounds::{Scope, hull, non_negative};
 use crate::origins::{Origin, Origins};
 use crate::refusal::describe;
 use crate::{Refusal, Variables};
@@ -38,33 +38,15 @@ impl Group {
 
     /// All the bytes that it may touch, if the strides added to `positive` are.
     fn extent(&self, parameters: &Variables, positive: &mut Vec<Expr>) -> Option<Extent> {
-        let mut hull: Option<(Expr, Expr)> = None;
-        for Access { memlet, scope, .. } in &self.members {
-            let start = memlet.subset.start();
-            let begin = scope.lower_bound(&start, positive)?;
-            let end = scope.upper_bound(&(start + &memlet.subset.bytes), positive)?;
-            let (low, high) = hull.unwrap_or((begin.clone(), end.clone()));
-            hull = Some((widen(&low, &begin, Expr::minimum)?, widen(&high, &end, Expr::maximum)?));
-        }
-        let (begin, end) = hull?;
+        let ranges = self.members.iter().map(|Access { memlet, scope, .. }| {
+            (scope.as_ref(), memlet.subset.start(), &memlet.subset.bytes)
+        });
+        let (begin, end) = hull(ranges, positive)?;
         let base = Expr::symbol(self.base());
         let is_closed = |expr: &Expr| !expr.mentions(&|id| !parameters.contains(&id));
         let is_checkable = positive.iter().chain([&begin, &end, &base]).all(is_closed);
         is_checkable.then(|| Extent { base: self.base(), begin, end })
     }
-}
-
-/// `pick` of a running extremum and a new value. A stencil's many bounds differ from an earlier
-/// one by a constant, and folding those keeps the result small.
-pub(crate) fn widen(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
-    fn absorb(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {
-        if (so_far - new).as_constant().is_some() {
-            return Some(pick(so_far, new));
-        }
-        let (a, b) = so_far.as_atom()?.operands().filter(|(a, b)| pick(a, b) == *so_far)?;
-        absorb(a, new, pick).map(|a| pick(&a, b)).or_else(|| Some(pick(a, &absorb(b, new, pick)?)))
-    }
-    Some(absorb(so_far, new, pick).unwrap_or_else(|| pick(so_far, new))).filter(Expr::is_small)
 }
 
 pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
@@ -163,15 +145,10 @@ impl<'a> Separator<'a> {
 
     /// Returns whether the two groups are disjoint wherever the guard passes.
     fn separate(&mut self, a: &Group, b: &Group) -> Result<bool, Refusal> {
-        let classes = a.class().zip(b.class());
-        if classes.is_some_and(|(a, b)| self.sdfg.disjoint_classes.contains(a, b))
-            || self.origins.are_apart(a.base(), b.base())
-        {
-            return Ok(true);
-        }
         let is_hidden = a.is_hidden || b.is_hidden;
-        if a.base() == b.base() && !is_hidden {
-            return Ok(false);
+        let types_differ = self.sdfg.classes_differ(&a.members[0].memlet, &b.members[0].memlet);
+        if types_differ && is_hidden || self.origins.are_apart(a.base(), b.base()) {
+            return Ok(true);
         }
         let mut positive = Vec::new();
         let [first, second] = [a, b].map(|group| group.extent(&self.parameters, &mut positive));
@@ -180,8 +157,16 @@ impl<'a> Separator<'a> {
             let [written, other] =
                 [(written, "an array that it writes"), (other, "a value that it reads")]
                     .map(|(group, anonymous)| describe(self.sdfg, group.base(), anonymous));
-            return if is_hidden { Err(Refusal::MayOverlap { written, other }) } else { Ok(false) };
+            return if is_hidden {
+                Err(Refusal::MayOverlap { written, other })
+            } else {
+                Ok(types_differ)
+            };
         };
+        // Types are the last resort, since a loop may store floats over doubles that it has read.
+        if a.base() == b.base() && !is_hidden {
+            return Ok(false);
+        }
         let or_same_base = !is_hidden && self.suits_in_place(a, b);
         self.positive.extend(positive);
         self.checks.push(Assumption::Disjoint { first, second, or_same_base });

@@ -10,6 +10,8 @@ use docc_sdfg::{Atom, Condition, Expr, Monomial, Subset};
 
 /// How many conditions with alternatives one question takes in.
 const MAX_DISJUNCTIONS: usize = 4;
+/// And how many minima, maxima and quotients.
+const MAX_DEFINED: usize = 10;
 
 /// One of the two iterations.
 #[derive(Clone, Copy)]
@@ -27,12 +29,13 @@ pub struct Problem<'a> {
     unknowns: Vec<String>,
     constraints: Vec<String>,
     disjunctions: usize,
+    defined: usize,
 }
 
 impl<'a> Problem<'a> {
     pub fn new(variant: &'a Variables) -> Problem<'a> {
         let (parameters, unknowns, constraints) = Default::default();
-        Problem { variant, parameters, unknowns, constraints, disjunctions: 0 }
+        Problem { variant, parameters, unknowns, constraints, disjunctions: 0, defined: 0 }
     }
 
     pub fn text(&self) -> String {
@@ -166,6 +169,7 @@ impl<'a> Problem<'a> {
                 let depth = side.loops.iter().position(|range| range.counter == *id)?;
                 return Some(format!("{}{depth}", side.prefix));
             }
+            _ if self.defined >= MAX_DEFINED => return None,
             Atom::FloorDiv(_, divisor) if divisor.as_constant().is_none() => return None,
             Atom::Min(a, b) | Atom::Max(a, b) | Atom::FloorDiv(a, b) => (a, b),
         };
@@ -181,6 +185,7 @@ impl<'a> Problem<'a> {
             _ => format!("{right}*{x} <= {left} and {left} < {right}*{x} + {right}"),
         });
         self.unknowns.push(x.clone());
+        self.defined += 1;
         Some(x)
     }
 }

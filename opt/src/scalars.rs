@@ -4,8 +4,8 @@
 use crate::refusal::describe;
 use crate::{Refusal, Variables, liveness};
 use docc_sdfg::{
-    BinaryOp, CastOp, ContainerId, Expr, Flags, Loop, MathFn, Node, Operand, Operation, Reducer,
-    Reduction, Sdfg, Tasklet, Type, visit,
+    BinaryOp, CastOp, ContainerId, Expr, Flags, IntPredicate, Loop, MathFn, Node, Operand,
+    Operation, Reducer, Reduction, Sdfg, Tasklet, Type, visit,
 };
 use std::collections::BTreeMap;
 
@@ -77,6 +77,9 @@ struct Chain<'a> {
 enum Link {
     Passes,
     Resizes,
+    /// A `bool` is kept in a byte, widened to be computed with, and compared with zero again.
+    ReadsBool,
+    TestsNonZero,
     Replaces,
     Folds(Reducer),
     /// It would fold, if it were allowed to reassociate.
@@ -107,6 +110,12 @@ impl Chain<'_> {
             Some(&fold @ Link::Folds(reducer)) if all_are(&[fold, Link::Resizes]) => {
                 Ok(Some(reducer))
             }
+            Some(&fold @ Link::Folds(reducer @ (Reducer::And | Reducer::Or)))
+                if links.contains(&Link::ReadsBool)
+                    && all_are(&[fold, Link::Resizes, Link::ReadsBool, Link::TestsNonZero]) =>
+            {
+                Ok(Some(reducer))
+            }
             _ if all_are(&[Link::FoldsInOrder]) => Err(Refusal::OrderedSum { variable }),
             _ => Err(Refusal::CarriedScalar { variable }),
         }
@@ -132,8 +141,15 @@ impl Chain<'_> {
         let float = |reducer| if reorders { Link::Folds(reducer) } else { Link::FoldsInOrder };
         let Some(tasklet) = operation.as_tasklet() else { return Link::Breaks };
         match (tasklet, through.as_slice()) {
+            (Tasklet::Select, _) if matches!(ty, Type::Vector(..)) => Link::Breaks,
             (Tasklet::Copy, _) | (Tasklet::Select, [false, true, true]) => Link::Passes,
-            (Tasklet::Select, [false, _, _]) if !matches!(ty, Type::Vector(..)) => Link::Replaces,
+            (Tasklet::Select, [false, _, _]) => Link::Replaces,
+            (Tasklet::Cast(CastOp::Trunc), _) if *ty == Type::BOOL && *own == Type::BYTE => {
+                Link::ReadsBool
+            }
+            (Tasklet::Compare(IntPredicate::Ne), [true, false]) if matches!(&operation.inputs[1], Operand::Constant(zero) if zero.signed() == Some(0)) => {
+                Link::TestsNonZero
+            }
             _ if !matches!(own, Type::Int(_) | Type::Float(_)) => Link::Breaks,
             // The low bits of a sum, product or bitwise result depend only on low bits.
             (Tasklet::Cast(CastOp::Trunc | CastOp::SExt | CastOp::ZExt), _) if ty >= own => {

@@ -5,8 +5,8 @@ use crate::pipeline::{self, Environment, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::settings::Settings;
 use docc_codegen::{Call, Description, Request};
-use docc_lift::{Region, demangle};
-use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop};
+use docc_lift::{Region, Unliftable, demangle};
+use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
 use docc_plugin::{Context, Machine};
 use docc_sdfg::Sdfg;
 use std::collections::HashSet;
@@ -38,10 +38,19 @@ impl Job<'_> {
     /// Returns an improved copy, or `None`. Either way it may have added functions to the module.
     pub fn run(&self) -> Result<Option<Function>, String> {
         let flow = ControlFlow::of(self.host, self.original);
+        // Such a cycle is no loop to LLVM, so nothing below would mention it.
+        for &block in flow.order.iter().filter(|&&block| flow.loops_around(block).next().is_none())
+        {
+            if block.successors().into_iter().any(|next| flow.is_irreducible(block, next)) {
+                let at = block.terminator().and_then(Value::location);
+                Remark { at, verdict: Unliftable::Irreducible.into() }
+                    .emit(self.host, self.original);
+            }
+        }
         if flow.loops.is_empty() {
             return Ok(None);
         }
-        if let Err(reason) = docc_lift::check_function(self.original) {
+        if let Err(reason) = docc_lift::check_function(self.host, self.original) {
             let remark = |nest: &NaturalLoop| Remark {
                 at: nest.start,
                 verdict: Verdict::from(reason.clone()),

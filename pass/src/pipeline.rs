@@ -6,7 +6,8 @@ use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
 use docc_opt::{Refusal, work};
 use docc_plugin::{Context, Machine};
-use docc_sdfg::{Node, Sdfg, visit};
+use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, VerifyError, visit};
+use std::panic::{self, AssertUnwindSafe};
 
 pub struct Environment<'a> {
     pub context: &'a Context,
@@ -41,8 +42,25 @@ const ANALYSIS: &[Stage] = &[
     ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
 ];
 
-/// Without bounds, only the folding of parameters can be followed.
-const ROUNDTRIP: &[Stage] = &[("folding", docc_opt::follow_constant_folding)];
+const ROUNDTRIP: &[Stage] = &[("folding", follow_folding_if_needed)];
+
+/// A round trip keeps the literal form, which needs no guard. But constants may reach clang's loop
+/// through memory, and only a raised region can ask about those.
+fn follow_folding_if_needed(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    use docc_opt::{follow_constant_folding, raise, require_known_effects, separate_objects};
+    let mut raised = sdfg.clone();
+    let stages = [require_known_effects, raise, follow_constant_folding, separate_objects];
+    let is_raised = stages.iter().all(|stage| stage(&mut raised).is_ok());
+    let asks_about_memory = raised.assumptions.iter().any(|assumption| {
+        matches!(assumption, Assumption::Known { values, .. }
+            if values.iter().any(|&id| *raised.storage(id) == Storage::Variable))
+    });
+    if is_raised && asks_about_memory {
+        *sdfg = raised;
+        return Ok(());
+    }
+    follow_constant_folding(sdfg)
+}
 
 fn infallibly(stage: fn(&mut Sdfg), sdfg: &mut Sdfg) -> Result<(), Refusal> {
     stage(sdfg);
@@ -50,11 +68,22 @@ fn infallibly(stage: fn(&mut Sdfg), sdfg: &mut Sdfg) -> Result<(), Refusal> {
 }
 
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    match panic::catch_unwind(AssertUnwindSafe(|| run_stages(sdfg, environment))) {
+        Ok(outcome) => outcome,
+        Err(cause) if cause.is::<CoefficientOverflow>() => Err(Refusal::TooComplex.into()),
+        Err(cause) => panic::resume_unwind(cause),
+    }
+}
+
+fn run_stages(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     let mut position = 0;
     let mut finished = |stage: &str, sdfg: &Sdfg| {
         environment.dumper.dump(position, stage, sdfg);
         position += 1;
-        docc_sdfg::verify(sdfg).map_err(|error| Stop::Failed(format!("after `{stage}`: {error}")))
+        docc_sdfg::verify(sdfg).map_err(|error| match error {
+            VerifyError::HugeCoefficient(_) | VerifyError::TooDeep => Refusal::TooComplex.into(),
+            _ => Stop::Failed(format!("after `{stage}`: {error}")),
+        })
     };
     finished("lift", sdfg)?;
     for (name, stage) in if environment.settings.roundtrip { ROUNDTRIP } else { ANALYSIS } {

@@ -193,6 +193,10 @@ void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
     runtime->end(region, begun, refusal);
 }
 
+/* Even under DOCC_MIN_WORK=0, a handful of operations is not forked: programs make such calls by
+ * the million. */
+enum { MIN_FORCED_WORK = 16 };
+
 int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
   uint64_t wanted = DOCC_MAX_WORKERS;
   if (__docc_v1_min_work) {
@@ -202,6 +206,8 @@ int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
     uint64_t deserved = 2 * (uint64_t)work / (uint64_t)__docc_v1_min_work;
     if (deserved < wanted)
       wanted = deserved;
+  } else if (0 < work && work < MIN_FORCED_WORK) {
+    return 1;
   }
   const struct docc_runtime *runtime = find_runtime(region);
   return runtime ? runtime->workers(if_profiling(region), (int64_t)wanted) : 1;

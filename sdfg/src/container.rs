@@ -53,6 +53,8 @@ pub struct ObjectFacts {
     pub unescaped: bool,
     /// Its contents never change, and the compiler knows them.
     pub constant: bool,
+    /// It is a small table whose contents the compiler may come to know.
+    pub may_fold: bool,
 }
 
 impl ObjectFacts {

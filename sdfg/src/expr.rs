@@ -36,6 +36,14 @@ impl Atom {
     }
 }
 
+/// What arithmetic on expressions unwinds with when a coefficient outgrows 128 bits. Only absurd
+/// constants get there, so it is caught once, around a whole region, and not at each operator.
+pub struct CoefficientOverflow;
+
+fn overflow() -> i128 {
+    std::panic::resume_unwind(Box::new(CoefficientOverflow))
+}
+
 /// A product of atoms, sorted. The empty one is 1.
 pub type Monomial = Vec<Atom>;
 
@@ -65,7 +73,7 @@ impl Expr {
         for (mut monomial, coefficient) in terms {
             monomial.sort();
             let sum = sums.entry(monomial).or_default();
-            *sum = sum.checked_add(coefficient).expect("a coefficient overflowed");
+            *sum = sum.checked_add(coefficient).unwrap_or_else(overflow);
         }
         Expr(sums.into_iter().filter(|(_, sum)| *sum != 0).collect())
     }
@@ -291,10 +299,7 @@ fn difference(a: Expr, b: Expr) -> Expr {
 fn product(a: Expr, b: Expr) -> Expr {
     Expr::from_terms(a.0.iter().flat_map(|(left, x)| {
         b.0.iter().map(move |(right, y)| {
-            (
-                [left.as_slice(), right].concat(),
-                x.checked_mul(*y).expect("a coefficient overflowed"),
-            )
+            ([left.as_slice(), right].concat(), x.checked_mul(*y).unwrap_or_else(overflow))
         })
     }))
 }

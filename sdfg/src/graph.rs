@@ -110,6 +110,11 @@ impl Sdfg {
         }
     }
 
+    /// Whether their alias classes keep two memlets apart.
+    pub fn classes_differ(&self, a: &Memlet, b: &Memlet) -> bool {
+        a.class.zip(b.class).is_some_and(|(a, b)| self.disjoint_classes.contains(a, b))
+    }
+
     /// Whether a memlet can be read on entry, whether or not the body gets to it.
     pub fn is_readable(&self, memlet: &Memlet) -> bool {
         let readable = i128::from(self.containers[memlet.base].object.readable_bytes);

@@ -28,7 +28,7 @@ pub use dataflow::{
     AliasClass, Atomic, Dimension, LibraryNode, Memlet, Operand, Operation, OperationKind,
     Ordering, Place, Subset,
 };
-pub use expr::{Atom, Expr, Monomial};
+pub use expr::{Atom, CoefficientOverflow, Expr, Monomial};
 pub use graph::{Pairs, Sdfg};
 pub use location::{Location, LocationId, SourceFunction};
 pub use tasklet::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, MathFn, Tasklet};

@@ -339,7 +339,11 @@ fn tasklet_fits(tasklet: &Tasklet, inputs: &[Type], output: &Type) -> bool {
             | (CastOp::BitCast, ..) => true,
             _ => false,
         },
-        Tasklet::Select => *first.lane() == Type::BOOL && inputs[1..].iter().all(|ty| ty == output),
+        Tasklet::Select => {
+            let per_lane =
+                matches!(output, Type::Vector(_, lanes) if *first == Type::BOOL.vector(*lanes));
+            (*first == Type::BOOL || per_lane) && inputs[1..].iter().all(|ty| ty == output)
+        }
         Tasklet::Offset { .. } => {
             *first == Type::Pointer
                 && *output == Type::Pointer

@@ -235,12 +235,15 @@ impl Raiser<'_> {
                 if is_unsigned || matches!(predicate, Eq | Ne) =>
             {
                 let mut needs = &a.needs | &b.needs;
-                for address in [&a, &b].into_iter().filter(|address| !address.in_bounds) {
-                    // Only an address inside an object is sure not to wrap round zero.
-                    needs.extend(self.within(&address.as_number(), Some(0), Some(LARGE))?);
-                }
+                // Only addresses inside one object are sure to compare as their offsets do.
+                let is_one_object = a.base == b.base && a.in_bounds && b.in_bounds;
                 for address in [&a, &b] {
-                    needs.extend(self.within(&address.offset, Some(-LARGE), Some(LARGE))?);
+                    needs.extend(match is_one_object {
+                        true => self.within(&address.offset, Some(-LARGE), Some(LARGE))?,
+                        false => {
+                            self.within(&address.as_number(), Some(0), Some(i64::MAX.into()))?
+                        }
+                    });
                 }
                 (a.as_number() - b.as_number(), needs)
             }

@@ -3,17 +3,32 @@
 
 use super::Raiser;
 use super::value::Needs;
+use crate::origins::Origins;
 use docc_sdfg::{
     Assumption, Condition, ContainerId, Expr, Memlet, Node, Operand, Operation, Place, Tasklet,
-    visit,
 };
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+/// Past this, operations stay in the body.
+const MAX_INVARIANTS: usize = 256;
 
 struct Invariant {
     operation: Operation,
     /// The variables that the body's own copies of it set.
     sites: Vec<ContainerId>,
     is_placed: bool,
+    /// How many of the body's stores come before the latest of its sites.
+    stores_before: usize,
+    /// The loads that its operands, or its being reached, depend on. With each, how many stores
+    /// the original may have made before it loaded that value.
+    rests_on: BTreeMap<usize, usize>,
+}
+
+/// When the guard may run an operation.
+struct Safety {
+    when: Condition,
+    /// That is so because the original gets there in the first iteration of every loop.
+    is_first: bool,
 }
 
 #[derive(Default)]
@@ -22,15 +37,36 @@ pub struct Invariants {
     by_text: HashMap<String, usize>,
     /// Those known to be safe in the guard, in an order that works there.
     placed: Vec<(usize, Condition)>,
+    /// The body's stores so far, in the order of the text.
+    pub stores: Vec<Memlet>,
 }
 
 impl Invariants {
-    pub fn into_assumptions(self) -> Vec<Assumption> {
-        let operation = |index: usize| self.all[index].operation.clone();
-        let placed = self.placed.iter().cloned();
-        placed
-            .map(|(index, when)| Assumption::Invariant { when, operation: operation(index) })
-            .collect()
+    pub fn assumptions(&self) -> Vec<Assumption> {
+        let assumption = |(index, when): &(usize, Condition)| Assumption::Invariant {
+            when: when.clone(),
+            operation: self.all[*index].operation.clone(),
+        };
+        self.placed.iter().map(assumption).collect()
+    }
+
+    fn defining(&self, parameter: ContainerId) -> Option<usize> {
+        self.all.iter().position(|invariant| invariant.operation.assigned() == Some(parameter))
+    }
+
+    fn place(&mut self, index: usize, Safety { when, is_first }: Safety) {
+        let mut inputs = Vec::new();
+        when.for_each_read(&mut |id| inputs.extend(self.defining(id)));
+        self.all[index].operation.for_each_read(&mut |id| inputs.extend(self.defining(id)));
+        let mut loads = Vec::new();
+        for input in inputs {
+            loads.extend(self.all[input].rests_on.keys());
+            loads.extend(self.all[input].operation.as_load().map(|_| input));
+        }
+        let stores = |load: usize| if is_first { self.all[load].stores_before } else { usize::MAX };
+        self.all[index].rests_on = loads.into_iter().map(|load| (load, stores(load))).collect();
+        self.all[index].is_placed = true;
+        self.placed.push((index, when));
     }
 }
 
@@ -48,7 +84,7 @@ impl Raiser<'_> {
     pub(super) fn hoist(&mut self, operation: &Operation, needs: &Needs) -> Option<Operand> {
         let output = operation.assigned()?;
         let inputs = match operation.as_load() {
-            Some(_) if self.struck_off.invariant_loads.contains(&output) => return None,
+            _ if self.struck_off.invariants.contains(&output) => return None,
             Some(_) if operation.reads(&|id| !self.is_invariant(id)) => return None,
             Some(_) => operation.inputs.clone(),
             None => operation.inputs.iter().map(|input| self.twin(input)).collect::<Option<_>>()?,
@@ -59,60 +95,70 @@ impl Raiser<'_> {
         let mut hoisted = Operation { inputs, output: None, ..operation.clone() };
         let class = hoisted.loaded().next().and_then(|memlet| memlet.class);
         let text = format!("{} {hoisted} {class:?}", self.sdfg.ty(output));
+        if self.invariants.all.len() >= MAX_INVARIANTS
+            && !self.invariants.by_text.contains_key(&text)
+        {
+            return None;
+        }
         let index = *self.invariants.by_text.entry(text).or_insert_with(|| {
             hoisted.output = Some(Place::Scalar(self.sdfg.add_twin(output)));
             self.invariants.all.push(Invariant {
                 operation: hoisted,
                 sites: vec![],
                 is_placed: false,
+                stores_before: 0,
+                rests_on: BTreeMap::new(),
             });
             self.invariants.all.len() - 1
         });
         let parameter = self.invariants.all[index].operation.assigned()?;
         if !self.guessing && !self.invariants.all[index].is_placed {
-            let when = self.safe_when(&self.invariants.all[index].operation, needs)?;
-            self.invariants.placed.push((index, when));
-            self.invariants.all[index].is_placed = true;
+            let safety = self.safety(&self.invariants.all[index].operation, needs)?;
+            self.invariants.place(index, safety);
             self.parameters.insert(parameter);
         }
         self.invariants.all[index].sites.push(output);
+        self.invariants.all[index].stores_before = self.invariants.stores.len();
         Some(Operand::Scalar(parameter))
     }
 
     /// A parameter, or while guessing, one that is hoped for.
     pub(super) fn is_invariant(&self, id: ContainerId) -> bool {
-        let is_hoped_for =
-            || self.invariants.all.iter().any(|i| i.operation.assigned() == Some(id));
-        self.is_parameter(id) || self.guessing && is_hoped_for()
+        self.is_parameter(id) || self.guessing && self.invariants.defining(id).is_some()
     }
 
-    /// When the guard may run an operation that stands here.
-    fn safe_when(&self, operation: &Operation, needs: &Needs) -> Option<Condition> {
-        let is_harmless = match (operation.as_tasklet()?, operation.inputs.as_slice()) {
-            (_, [Operand::Memory(memlet)]) => self.sdfg.is_readable(memlet),
-            (Tasklet::Binary(op), [_, divisor]) if op.is_integer_division() => {
-                matches!(divisor, Operand::Constant(value) if value.signed().is_some_and(|n| n > 0))
+    fn may_trap(&self, operation: &Operation) -> bool {
+        match (operation.as_tasklet(), operation.inputs.as_slice()) {
+            (_, [Operand::Memory(memlet)]) => !self.sdfg.is_readable(memlet),
+            (Some(Tasklet::Binary(op)), [_, divisor]) if op.is_integer_division() => {
+                !matches!(divisor, Operand::Constant(value) if value.signed().is_some_and(|n| n > 0))
             }
-            _ => true,
-        };
-        let reached = if is_harmless { Condition::TRUE } else { self.reached_when()? };
-        let when = Condition::all(needs.iter().map(|(_, need)| need.clone()).chain([reached]));
+            _ => false,
+        }
+    }
+
+    /// For an operation that stands here.
+    fn safety(&self, operation: &Operation, needs: &Needs) -> Option<Safety> {
+        let always = Safety { when: Condition::TRUE, is_first: true };
+        let reached = if self.may_trap(operation) { self.reached()? } else { always };
+        let when = Condition::all(needs.iter().map(|(_, need)| need.clone()).chain([reached.when]));
         let is_checkable = when != Condition::FALSE && !when.mentions(&|id| !self.is_parameter(id));
-        is_checkable.then_some(when)
+        is_checkable.then_some(Safety { when, ..reached })
     }
 
     /// A condition under which some iteration certainly gets here. It names one such iteration:
     /// each loop's first, or its last where that gives an inner loop more to do.
-    fn reached_when(&self) -> Option<Condition> {
+    fn reached(&self) -> Option<Safety> {
         if self.conditional {
             return None;
         }
-        let mut spare: Vec<Expr> = Vec::new();
+        let (mut spare, mut is_first) = (Vec::<Expr>::new(), true);
         for (range, frame) in self.scope.loops.iter().zip(&self.frames).rev() {
             let slope = spare.iter().filter_map(|s| s.slope(range.counter)).find(|s| !s.is_zero());
             let is_rising = slope.and_then(|slope| slope.as_constant()).is_some_and(|s| s > 0);
             let chosen =
                 if is_rising && !frame.is_test { &range.end - 1 } else { range.start.clone() };
+            is_first &= chosen == range.start;
             spare = spare.iter().map(|expr| expr.substitute(range.counter, &chosen)).collect();
             spare.extend((!frame.is_test).then(|| &range.end - &range.start - 1));
             if !spare.iter().all(Expr::is_small) {
@@ -120,29 +166,49 @@ impl Raiser<'_> {
             }
         }
         let unwrapped = self.frames.iter().flat_map(|frame| &frame.needs).map(|(_, c)| c.clone());
-        Some(Condition::all(unwrapped.chain(spare.into_iter().rev().map(Condition::non_negative))))
+        let when =
+            Condition::all(unwrapped.chain(spare.into_iter().rev().map(Condition::non_negative)));
+        Some(Safety { when, is_first })
+    }
+
+    /// The guard checks that loads are invariant only after it has used them. So whatever could
+    /// trap must not rest on a load that the original may have overwritten by then.
+    pub(super) fn strike_off_unsafe_operations(&mut self, body: &[Node]) {
+        let origins = Origins::new(self.sdfg, body);
+        let Invariants { all, stores, .. } = &self.invariants;
+        let is_intact = |(&load, &count): (&usize, &usize)| {
+            let apart = |load: &Memlet, store: &Memlet| {
+                self.sdfg.classes_differ(load, store) || origins.are_apart(load.base, store.base)
+            };
+            all[load]
+                .operation
+                .loaded()
+                .all(|load| stores.iter().take(count).all(|store| apart(load, store)))
+        };
+        let is_unsafe =
+            |one: &&Invariant| self.may_trap(&one.operation) && !one.rests_on.iter().all(is_intact);
+        let sites: Vec<ContainerId> =
+            all.iter().filter(is_unsafe).flat_map(|one| one.sites.clone()).collect();
+        self.struck_off.invariants.extend(sites);
     }
 
     /// A load from an array that the body writes is left to dependence analysis, which sees
     /// elements. The guard sees only ranges, so it would mostly fail. Fields of one struct stay.
-    pub(super) fn strike_off_overwritten_loads(&mut self, body: &[Node]) {
-        let stores: Vec<_> =
-            visit::operations(body).into_iter().filter_map(Operation::written).collect();
+    pub(super) fn strike_off_overwritten_loads(&mut self) {
         for invariant in &self.invariants.all {
             let Some((_, load)) = invariant.operation.as_load() else { continue };
-            let is_apart = |store: &&Memlet| {
-                let classes = load.class.zip(store.class);
+            let is_apart = |store: &Memlet| {
                 let is_field = load.subset.offset.as_constant().is_some();
                 let after =
                     store.subset.offset.constant_term() - load.subset.offset.constant_term();
                 store.base != load.base
-                    || classes.is_some_and(|(a, b)| self.sdfg.disjoint_classes.contains(a, b))
+                    || self.sdfg.classes_differ(load, store)
                     || is_field
                         && load.subset.bytes.as_constant().is_some_and(|bytes| after >= bytes)
                     || is_field && load.class != store.class && after < 0
             };
-            if !stores.iter().all(is_apart) {
-                self.struck_off.invariant_loads.extend(&invariant.sites);
+            if !self.invariants.stores.iter().all(is_apart) {
+                self.struck_off.invariants.extend(&invariant.sites);
             }
         }
     }

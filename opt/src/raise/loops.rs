@@ -12,6 +12,9 @@ use docc_sdfg::{
     Tasklet, Type,
 };
 
+/// The head of a `do` loop is its whole body, so each level of those doubles the code.
+const MAX_HEAD_DEPTH: usize = 2;
+
 /// A loop with one way out.
 struct Shape<'a> {
     label: Label,
@@ -52,18 +55,26 @@ impl Induction {
     }
 }
 
+fn loop_depth(body: &[Node]) -> usize {
+    let of_node = |node: &Node| {
+        let inner = node.bodies().map(|inner| loop_depth(inner)).max().unwrap_or(0);
+        inner + usize::from(matches!(node, Node::While { .. } | Node::Loop(_)))
+    };
+    body.iter().map(of_node).max().unwrap_or(0)
+}
+
 fn shape(label: Label, body: &[Node]) -> Option<Shape<'_>> {
     let position = body.iter().position(|node| visit::escapes(std::slice::from_ref(node)))?;
     let Node::IfElse { condition, then, otherwise } = &body[position] else { return None };
     let (head, tail) = (&body[..position], &body[position + 1..]);
-    (*then == [Node::Break(label)] && otherwise.is_empty() && !visit::escapes(tail)).then(|| {
-        Shape {
-            label,
-            head,
-            stays: condition.clone().negate(),
-            tail,
-            assigned: visit::assigned(body),
-        }
+    let has_one_exit =
+        *then == [Node::Break(label)] && otherwise.is_empty() && !visit::escapes(tail);
+    (has_one_exit && loop_depth(head) <= MAX_HEAD_DEPTH).then(|| Shape {
+        label,
+        head,
+        stays: condition.clone().negate(),
+        tail,
+        assigned: visit::assigned(body),
     })
 }
 
@@ -98,6 +109,17 @@ impl Raiser<'_> {
         }
         nodes.extend(self.rewrite(shape.head));
         Some(nodes)
+    }
+
+    /// What an uncounted loop computed for its last test is still there afterwards. The `i + 1` of
+    /// `e < start[i + 1]` may well be what the loop around it steps `i` with.
+    pub(super) fn recall_last_test(&mut self, label: Label, body: &[Node]) {
+        let Some(Shape { head: head @ [Node::Block(_)], .. }) = shape(label, body) else { return };
+        if liveness::exposed(head).is_disjoint(&visit::assigned(head)) {
+            let was_conditional = std::mem::replace(&mut self.conditional, true);
+            self.rewrite(head);
+            self.conditional = was_conditional;
+        }
     }
 
     /// A pointer bumped through rows then has the stride `n`, not `max(n, 0)`.

@@ -31,7 +31,7 @@ struct StruckOff {
     loops: BTreeSet<Label>,
     counters: BTreeSet<(Label, ContainerId)>,
     /// By the variable that they set.
-    invariant_loads: Variables,
+    invariants: Variables,
 }
 
 /// A counted loop that is being rewritten.
@@ -82,11 +82,12 @@ pub fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
         if raiser.steps > MAX_STEPS {
             break;
         }
-        raiser.strike_off_overwritten_loads(&body);
-        let Raiser { struck_off: now_struck_off, invariants, needs, .. } = raiser;
+        raiser.sdfg.assumptions.extend(raiser.invariants.assumptions());
+        raiser.strike_off_overwritten_loads();
+        raiser.strike_off_unsafe_operations(&body);
+        let Raiser { struck_off: now_struck_off, needs, .. } = raiser;
         if now_struck_off == struck_off {
             raised.body = body;
-            raised.assumptions.extend(invariants.into_assumptions());
             needs.into_iter().for_each(|(reason, condition)| raised.assume(reason, condition));
             remove_dead_code(&mut raised);
             *sdfg = raised;
@@ -150,8 +151,9 @@ impl Raiser<'_> {
                     return counted;
                 }
                 self.environment.forget(&visit::assigned(body));
-                let body = self.rewrite_conditional(body, self.scope.clone());
-                Node::While { label: *label, body, location: *location }
+                let rewritten = self.rewrite_conditional(body, self.scope.clone());
+                self.recall_last_test(*label, body);
+                Node::While { label: *label, body: rewritten, location: *location }
             }
             Node::Loop(counted) => {
                 let (start, end) = (self.resolve(&counted.start), self.resolve(&counted.end));
@@ -213,6 +215,9 @@ impl Raiser<'_> {
             needs.extend(at.needs);
         }
         self.record(&needs);
+        if !self.guessing {
+            self.invariants.stores.extend(operation.written().cloned());
+        }
         let Some(output) = operation.assigned() else { return operation };
 
         let twin = self.hoist(&operation, &needs);

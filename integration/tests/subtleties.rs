@@ -1,0 +1,181 @@
+//! Defined programs on which a plausible step of the analysis is wrong.
+
+use docc_integration::{check_c, check_cpp};
+
+const NATIVE: &[&str] = &["-O3", "-march=native"];
+
+#[test]
+fn a_loop_may_store_one_type_over_another_that_it_has_read() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void narrow(void *p, long n) {
+          double *d = p; float *f = p;
+          for (long i = 0; i < n; i++) f[i] = (float)d[i]; // one base
+        }
+        __attribute__((noinline)) void convert(float *f, const double *d, long n) {
+          for (long i = 0; i < n; i++) f[i] = (float)d[i]; // two bases
+        }
+        int main(void) {
+          long n = opaque(100000);
+          double *a = new_doubles(n), *b = new_doubles(n);
+          narrow(a, n);
+          convert((float *)b, b, n);
+          report("a", a, 4 * n); report("b", b, 4 * n);
+        }"#;
+    check_c(source, &["-O2"])
+        .remark("// one base", "CarriedDependence")
+        .fell_back("// two bases", "overlap");
+}
+
+#[test]
+fn an_address_may_have_its_top_bit_set() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void below(int *a, const void *limit, int n) {
+          for (int i = 0; i < n; i++) if ((uintptr_t)(a + i) < (uintptr_t)limit) a[i] = i; // branch
+        }
+        __attribute__((noinline)) void until(int *a, const void *limit, int n) {
+          for (int i = 0; i < n && (uintptr_t)(a + i) < (uintptr_t)limit; i++) a[i] += i;
+        }
+        int main(void) {
+          int n = opaque(10000), *a = new_zeroed(n, sizeof *a);
+          void *volatile no_limit = (void *)-1;
+          below(a, no_limit, n);
+          until(a, no_limit, n);
+          REPORT("a", a, n);
+        }"#;
+    check_c(source, &["-O2"]).remark("// branch", "Parallel");
+}
+
+#[test]
+fn the_guard_does_not_use_a_value_that_the_loop_replaces_first() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void follow(int **slot, int **view, int *length, double *out, int n) {
+          for (int i = 0; i < n; i++) { slot[i] = length; for (int j = 0; j < **view; j++) out[i] += j; } // pointer
+        }
+        __attribute__((noinline)) void divide(int *a, const int *by, double *out, int x, int n) {
+          for (int i = 0; i < n; i++) { a[i] = i + 1; for (int j = 0; j < x / *by; j++) out[i] += j; } // divisor
+        }
+        int main(void) {
+          int n = opaque(10), length = 3, **slots = new_zeroed(n, sizeof *slots), *a = new_zeroed(n, sizeof *a);
+          double *out = new_doubles(n);
+          follow(slots, slots + opaque(0), &length, out, n);
+          divide(a, a + opaque(0), out, opaque(7), n);
+          REPORT("out", out, n);
+        }"#;
+    check_c(source, &["-O2"]).fell_back("// pointer", "overlap").fell_back("// divisor", "overlap");
+}
+
+#[test]
+fn a_local_array_whose_address_is_stored_is_not_private() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void through(double *restrict out, const double *restrict in, double **restrict at, int n, int m) {
+          for (int i = 1; i < n; i++) { // outer
+            double t[64];
+            for (int j = 0; j < m; j++) at[i * 64 + j] = t + j;
+            for (int j = 0; j < m; j++) t[j] = in[i] + j;
+            for (int j = 0; j < m; j++) out[i * 64 + j] = out[(i - 1) * 64 + j] + *at[i * 64 + j];
+          }
+        }
+        int main(void) {
+          int n = opaque(100);
+          double *out = new_doubles(64 * n), *in = new_doubles(n);
+          through(out, in, new_zeroed(64 * n, sizeof(double *)), n, opaque(64));
+          REPORT("out", out, 64 * n);
+        }"#;
+    assert!(check_c(source, &["-O2"]).profile_at("// outer").is_empty());
+}
+
+#[test]
+fn a_small_table_is_folded_once_its_loop_is_unrolled() {
+    let source = r#"#include "check.h"
+        static double shared[3] = {0.1, 0.7, 0.3};
+        __attribute__((noinline)) void add(double *restrict out, const double *restrict x, int n) {
+          double own[3] = {0.1, 0.7, 0.3};
+          for (int i = 0; i < n; i++) // local
+            for (int k = 0; k < 3; k++) out[3 * i + k] = x[3 * i + k] + own[k] * 0.37;
+          for (int i = 0; i < n; i++) // static
+            for (int k = 0; k < 3; k++) out[3 * i + k] += shared[k] * 0.41;
+        }
+        int main(void) {
+          int n = opaque(10000);
+          double *out = new_doubles(3 * n);
+          add(out, new_doubles(3 * n), n);
+          REPORT("out", out, 3 * n);
+        }"#;
+    check_c(source, NATIVE)
+        .remark("// local", "FoldedConstants")
+        .remark("// static", "FoldedConstants");
+}
+
+#[test]
+fn a_vector_library_would_show_which_iterations_were_vectorised() {
+    let source = r#"#include "check.h"
+        #include <math.h>
+        __attribute__((noinline)) void waves(int n, double a[n][n]) {
+          for (int j = 0; j < n; j++) // columns
+            for (int i = 0; i < n; i++) a[i][j] = sin(a[i][j]);
+        }
+        int main(void) { int n = opaque(101); double *a = new_doubles(n * n); waves(n, (void *)a); REPORT("a", a, n * n); }"#;
+    check_c(source, &["-O2", "-fno-math-errno", "-fveclib=libmvec"]).says("// columns", "-fveclib");
+}
+
+#[test]
+fn a_program_may_define_library_functions_itself() {
+    let source = r#"int printf(const char *, ...);
+        __attribute__((noinline)) void *memset(void *p, int c, unsigned long n) {
+          for (unsigned long i = 0; i < n; i++) ((char *)p)[i] = c; // own memset
+          return p;
+        }
+        static char bytes[1 << 20];
+        int main(int count, char **) { memset(bytes, count, (unsigned long)count << 20); printf("%d\n", bytes[12345]); }"#;
+    check_c(source, &["-O2", "-std=c23"]).says("// own memset", "library function");
+}
+
+#[test]
+fn a_function_is_not_maths_just_by_its_name() {
+    let source = r#"int printf(const char *, ...);
+        void logf(const char *format, int value);
+        void print_line(const char *format, int value) { printf(format, value); }
+        int main(int count, char **) {
+          for (int i = 0; i < 1000 * count; i++) logf("%d\n", i); // logging
+        }"#;
+    check_c(source, &["-O2", "-std=c23", "-w", "-Wl,--defsym=logf=print_line"])
+        .remark("// logging", "OpaqueCall");
+}
+
+#[test]
+fn odd_loops_are_refused_without_an_internal_error() {
+    let deep_do_loops: String = (0..14).map(|d| format!("int i{d} = 0; do {{ ")).collect();
+    let their_tests: String = (0..14).rev().map(|d| format!("}} while (++i{d} < n); ")).collect();
+    let source = format!(
+        r#"typedef float v4 __attribute__((ext_vector_type(4)));
+        v4 latest(v4 *a, int *k, int n) {{
+          v4 r = 0;
+          for (int i = 0; i < n; i++) {{ v4 t = r; if (k[i] & 1) {{ t = a[i]; k[i] = 3; }} r = a[i] > 1.f ? t : r; }} // lanes
+          return r;
+        }}
+        void cube(int *a, unsigned long n) {{
+          int k = 0;
+          for (unsigned long i = 1ul << 50; i * i * i != n; i += 2) a[k++] = 1; // huge
+        }}
+        void deep(int *a, int n) {{ {deep_do_loops} a[i0 + i13] += i7; {their_tests} }} // deep
+        int main() {{}}"#
+    );
+    let checked = check_cpp(&source, &["-O2"]);
+    checked
+        .remark("// lanes", "CarriedScalar")
+        .remark("// huge", "TooComplex")
+        .remark("// deep", "NotCounted");
+}
+
+#[test]
+fn generated_frames_do_not_trip_the_users_size_warning() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) long total(const uint32_t *a, int n) {
+          long sum = 0;
+          for (int i = 0; i < n; i++) sum += a[i]; // sum
+          return sum;
+        }
+        int main(void) { int n = opaque(1000); printf("%ld\n", total(new_words(n), n)); }"#;
+    check_c(source, &["-O2", "-Wframe-larger-than=1024", "-Werror"])
+        .optimised("// sum", "Reduction");
+}
