@@ -35,12 +35,13 @@ impl Scheduler for Parallelization {
         let mut interchanged = ordered.is_some();
         nest.root = ordered.unwrap_or_else(|| nest.root.clone());
 
-        if let Err(obstacle) = make_parallel(nest) {
-            if !promote_accumulators(nest) && !hoist_a_map(nest) {
-                nest.obstacle.get_or_insert(obstacle);
-                if !moves_root {
-                    return;
-                }
+        if let Err(obstacle) = make_parallel(nest)
+            && !promote_accumulators(nest)
+            && !hoist_a_map(nest)
+        {
+            nest.obstacle.get_or_insert(obstacle);
+            if !moves_root {
+                return;
             }
         }
         interchanged |= prepare_inner_loops(nest.sdfg, &nest.site, &mut nest.root);

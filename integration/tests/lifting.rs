@@ -194,7 +194,7 @@ fn control_flow_inside_a_body() {
             default: a[i] = i;
             }
         }
-        HELPER void search(int *found, const uint32_t *a, int n) {
+        HELPER void search(int *restrict found, const uint32_t *a, int n) {
           for (int i = 0; i < n; i++) { // labelled exit
             for (int j = 0; j < n; j++)
               for (int k = 0; k < j; k++)

@@ -63,6 +63,17 @@ pub fn assigned(body: &[Node]) -> BTreeSet<ContainerId> {
     found
 }
 
+/// The variables that exactly one operation sets.
+pub fn assigned_once(body: &[Node]) -> BTreeSet<ContainerId> {
+    let (mut seen, mut repeated) = (BTreeSet::new(), BTreeSet::new());
+    for id in operations(body).into_iter().filter_map(Operation::assigned) {
+        if !seen.insert(id) {
+            repeated.insert(id);
+        }
+    }
+    &seen - &repeated
+}
+
 /// The containers that are read anywhere inside.
 pub fn read(body: &[Node]) -> BTreeSet<ContainerId> {
     let mut found = BTreeSet::new();

@@ -111,17 +111,6 @@ impl Raiser<'_> {
         Some(nodes)
     }
 
-    /// What an uncounted loop computed for its last test is still there afterwards. The `i + 1` of
-    /// `e < start[i + 1]` may well be what the loop around it steps `i` with.
-    pub(super) fn recall_last_test(&mut self, label: Label, body: &[Node]) {
-        let Some(Shape { head: head @ [Node::Block(_)], .. }) = shape(label, body) else { return };
-        if liveness::exposed(head).is_disjoint(&visit::assigned(head)) {
-            let was_conditional = std::mem::replace(&mut self.conditional, true);
-            self.rewrite(head);
-            self.conditional = was_conditional;
-        }
-    }
-
     /// A pointer bumped through rows then has the stride `n`, not `max(n, 0)`.
     fn prefer_plain_final_values(&mut self, guess: &Guess, extent: &Expr) {
         let Some(non_empty) = self.within(extent, Some(0), None) else { return };

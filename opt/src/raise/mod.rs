@@ -13,7 +13,7 @@ mod trip_count;
 mod value;
 
 use crate::bounds::Scope;
-use crate::{Refusal, Variables, remove_dead_code};
+use crate::{Refusal, Variables, liveness, remove_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Operand, Operation, Sdfg, Subset};
 use environment::Environment;
@@ -48,6 +48,8 @@ struct Raiser<'a> {
     environment: Environment,
     invariants: Invariants,
     parameters: Variables,
+    /// Set in one place, and read only after that. Wherever one is read, its definition holds.
+    single_valued: &'a Variables,
     scope: Scope,
     frames: Vec<Frame>,
     /// Set while guessing: nothing wraps, and nothing is recorded.
@@ -61,11 +63,13 @@ struct Raiser<'a> {
 }
 
 pub fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let single_valued = &visit::assigned_once(&sdfg.body) - &liveness::exposed(&sdfg.body);
     let mut struck_off = StruckOff::default();
     for _ in 0..MAX_ATTEMPTS {
         let mut raised = sdfg.clone();
         let mut raiser = Raiser {
             parameters: raised.parameters(),
+            single_valued: &single_valued,
             sdfg: &mut raised,
             struck_off: struck_off.clone(),
             environment: Environment::default(),
@@ -123,10 +127,10 @@ impl Raiser<'_> {
         join_blocks(rewritten)
     }
 
-    /// Rewrites code that may not run to its end, so that what it sets is unknown afterwards.
+    /// Rewrites code that may not run to its end, so that what it sets may be unknown afterwards.
     fn rewrite_and_forget(&mut self, body: &[Node]) -> Vec<Node> {
         let rewritten = self.rewrite(body);
-        self.environment.forget(&visit::assigned(body));
+        self.environment.forget(&(&visit::assigned(body) - self.single_valued));
         rewritten
     }
 
@@ -151,9 +155,8 @@ impl Raiser<'_> {
                     return counted;
                 }
                 self.environment.forget(&visit::assigned(body));
-                let rewritten = self.rewrite_conditional(body, self.scope.clone());
-                self.recall_last_test(*label, body);
-                Node::While { label: *label, body: rewritten, location: *location }
+                let body = self.rewrite_conditional(body, self.scope.clone());
+                Node::While { label: *label, body, location: *location }
             }
             Node::Loop(counted) => {
                 let (start, end) = (self.resolve(&counted.start), self.resolve(&counted.end));

@@ -4,14 +4,10 @@ use super::Site;
 use crate::{Variables, liveness, private_arrays, without_dead_code};
 use docc_sdfg::visit::{self, join_blocks, split_blocks};
 use docc_sdfg::{Loop, Node, Operation, Sdfg};
-use std::collections::BTreeMap;
 
 /// Divides a loop's body into those operations, in order, and the rest, one operation to a block.
 pub fn take_recomputable(sdfg: &Sdfg, site: &Site, counted: &Loop) -> (Vec<Operation>, Vec<Node>) {
-    let mut assignments = BTreeMap::<_, usize>::new();
-    for id in visit::operations(&counted.body).into_iter().filter_map(Operation::assigned) {
-        *assignments.entry(id).or_default() += 1;
-    }
+    let assigned_once = visit::assigned_once(&counted.body);
     let outliving = liveness::after_iteration(counted, &site.live_after);
     let mut unsettled: Variables = &visit::assigned(&counted.body) | &private_arrays(counted);
     let (dependences, scope) = (site.dependences(sdfg, counted), site.scope.inside(counted));
@@ -24,7 +20,7 @@ pub fn take_recomputable(sdfg: &Sdfg, site: &Site, counted: &Loop) -> (Vec<Opera
                     && operation.is_pure()
                     && operation
                         .assigned()
-                        .is_some_and(|id| assignments[&id] == 1 && !outliving.contains(&id))
+                        .is_some_and(|id| assigned_once.contains(&id) && !outliving.contains(&id))
                     && !operation.reads(&|id| unsettled.contains(&id))
                     && operation.loaded().all(|memlet| {
                         dependences.is_untouched(memlet, &scope, |other| other.writes)
