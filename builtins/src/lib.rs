@@ -5,6 +5,7 @@ mod einsum;
 mod memory;
 mod openmp;
 mod parallelization;
+mod printf;
 mod vectorization;
 
 use docc_plugin::Plugin;
@@ -12,6 +13,7 @@ use docc_sdfg::{Loop, Schedule};
 
 pub const PLUGINS: &[Plugin] = &[
     memory::PLUGIN,
+    printf::PLUGIN,
     einsum::PLUGIN,
     parallelization::PLUGIN,
     vectorization::PLUGIN,

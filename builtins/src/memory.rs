@@ -2,9 +2,11 @@
 
 use docc_llvm::{Attribute, AttributeData, AttributeSlot};
 use docc_plugin::{
-    ANY_TARGET, Context, EmitError, Emitted, Emitter, LibraryDispatcher, LibrarySerializer, Plugin,
+    ANY_TARGET, Context, Emitter, Failure, LibraryDispatcher, LibrarySerializer, Outcome, Plugin,
+    Registered,
 };
-use docc_sdfg::{LibraryNode, Memlet, Operand, Operation};
+use docc_sdfg::{LibraryNode, Memlet, Operand, Operation, Sdfg, Type};
+use serde_json::Value;
 
 pub const PLUGIN: Plugin =
     Plugin { name: "memory", description: "memcpy, memmove and memset", register };
@@ -12,13 +14,14 @@ pub const PLUGIN: Plugin =
 /// Fetches its output memlet into the cache, ready to be written, and changes nothing.
 pub const PREFETCH: &str = "memory.prefetch";
 
-fn register(context: &mut Context) {
-    context.library_serializers.add(PREFETCH, Box::new(Prefetch));
-    context.library_dispatchers.add((PREFETCH.into(), ANY_TARGET.into()), Box::new(Prefetch));
+fn register(context: &mut Context) -> Registered {
+    context.library_serializers.add(PREFETCH, Box::new(Prefetch))?;
+    context.library_dispatchers.add((PREFETCH.into(), ANY_TARGET.into()), Box::new(Prefetch))?;
     for code in [LibraryNode::COPY, LibraryNode::FILL] {
-        context.library_serializers.add(code, Box::new(MemoryNode));
-        context.library_dispatchers.add((code.into(), ANY_TARGET.into()), Box::new(MemoryNode));
+        context.library_serializers.add(code, Box::new(MemoryNode))?;
+        context.library_dispatchers.add((code.into(), ANY_TARGET.into()), Box::new(MemoryNode))?;
     }
+    Ok(())
 }
 
 struct Prefetch;
@@ -28,14 +31,14 @@ fn prefetched(edges: &Operation) -> Result<&Memlet, String> {
 }
 
 impl LibrarySerializer for Prefetch {
-    fn check(&self, _: &LibraryNode, edges: &Operation) -> Result<(), String> {
-        prefetched(edges).map(drop)
+    fn read(&self, _: &Sdfg, node: &Operation) -> Result<Option<Value>, String> {
+        prefetched(node).map(|_| None)
     }
 }
 
 impl LibraryDispatcher for Prefetch {
-    fn emit(&self, emitter: &mut dyn Emitter, _: &LibraryNode, edges: &Operation) -> Emitted {
-        let address = emitter.address(prefetched(edges).map_err(EmitError)?);
+    fn emit(&self, emitter: &mut dyn Emitter, _: &LibraryNode, edges: &Operation) -> Outcome {
+        let address = emitter.address(prefetched(edges).map_err(Failure::Internal)?);
         let [for_writing, nearest_cache, data] =
             [1, 3, 1].map(|value| emitter.builder().module().int(32).int(value));
         emitter.builder().call_intrinsic("prefetch", &[address, for_writing, nearest_cache, data]);
@@ -45,28 +48,33 @@ impl LibraryDispatcher for Prefetch {
 
 struct MemoryNode;
 
-fn ends<'a>(node: &LibraryNode, edges: &'a Operation) -> Result<(&'a Operand, &'a Memlet), String> {
-    match (edges.inputs.as_slice(), edges.written(), node.code == LibraryNode::COPY) {
+fn ends<'a>(sdfg: &Sdfg, edges: &'a Operation) -> Result<(&'a Operand, &'a Memlet), String> {
+    let is_copy = edges.as_library_node().is_some_and(|node| node.code == LibraryNode::COPY);
+    match (edges.inputs.as_slice(), edges.written(), is_copy) {
         ([from @ Operand::Memory(source)], Some(to), true)
             if source.subset.bytes == to.subset.bytes =>
         {
             Ok((from, to))
         }
         (_, _, true) => Err("it needs one input memlet and one output memlet, of one size".into()),
-        ([byte @ (Operand::Scalar(_) | Operand::Constant(_))], Some(to), false) => Ok((byte, to)),
+        ([byte @ (Operand::Scalar(_) | Operand::Constant(_))], Some(to), false)
+            if sdfg.operand_type(byte) == Type::BYTE =>
+        {
+            Ok((byte, to))
+        }
         (_, _, false) => Err("it needs one input byte and one output memlet".into()),
     }
 }
 
 impl LibrarySerializer for MemoryNode {
-    fn check(&self, node: &LibraryNode, edges: &Operation) -> Result<(), String> {
-        ends(node, edges).map(drop)
+    fn read(&self, sdfg: &Sdfg, node: &Operation) -> Result<Option<Value>, String> {
+        ends(sdfg, node).map(|_| None)
     }
 }
 
 impl LibraryDispatcher for MemoryNode {
-    fn emit(&self, emitter: &mut dyn Emitter, node: &LibraryNode, edges: &Operation) -> Emitted {
-        let (from, to) = ends(node, edges).map_err(EmitError)?;
+    fn emit(&self, emitter: &mut dyn Emitter, _: &LibraryNode, edges: &Operation) -> Outcome {
+        let (from, to) = ends(emitter.sdfg(), edges).map_err(Failure::Internal)?;
         let (target, bytes) = (emitter.address(to), emitter.expr(&to.subset.bytes));
         let module = emitter.builder().module();
         let (source, intrinsic) = match from {

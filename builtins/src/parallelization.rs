@@ -4,7 +4,7 @@ use crate::{is_short, uneven_schedule};
 use docc_opt::access::stride_cost;
 use docc_opt::transform::{Site, band, promote, reorder};
 use docc_opt::{Refusal, private_arrays, scalars, work};
-use docc_plugin::{Context, Nest, Plugin, Scheduler};
+use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::{Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
 
 pub const NAME: &str = "parallelization";
@@ -17,16 +17,16 @@ const MAX_BAND: usize = 6;
 const MAX_REDUCED_BYTES: u64 = 128;
 const INTERCHANGE_GAIN: f64 = 3.0;
 
-fn register(context: &mut Context) {
-    context.schedulers.schedulers.add(NAME, Box::new(Parallelization));
+fn register(context: &mut Context) -> Registered {
+    context.schedulers.schedulers.add(NAME, Box::new(Parallelization))
 }
 
 struct Parallelization;
 
 impl Scheduler for Parallelization {
-    fn schedule(&self, nest: &mut Nest) {
+    fn schedule(&self, nest: &mut Nest) -> Outcome {
         if nest.is_tuned {
-            return;
+            return Ok(());
         }
         // If the outermost loop stays put and serial, the loops inside do better as regions.
         let ordered = by_stride(nest.sdfg, &nest.site, &nest.root);
@@ -41,7 +41,7 @@ impl Scheduler for Parallelization {
         {
             nest.obstacle.get_or_insert(obstacle);
             if !moves_root {
-                return;
+                return Ok(());
             }
         }
         interchanged |= prepare_inner_loops(nest.sdfg, &nest.site, &mut nest.root);
@@ -52,6 +52,7 @@ impl Scheduler for Parallelization {
                 INTERCHANGE_GAIN,
             );
         }
+        Ok(())
     }
 }
 
@@ -134,7 +135,7 @@ fn hoist_a_map(nest: &mut Nest) -> bool {
     let can_run_in_lanes = private_arrays(&nest.root).is_empty()
         && scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)
             .is_ok_and(|found| found.is_empty());
-    if !nest.target.is_threaded || !can_run_in_lanes || length > MAX_BAND {
+    if !nest.target.is_parallel || !can_run_in_lanes || length > MAX_BAND {
         return false;
     }
     (1..length).any(|depth| {

@@ -5,7 +5,7 @@ use crate::{is_short, is_shorter_than};
 use docc_opt::access::{Stride, stride_cost};
 use docc_opt::transform::{Lanes, uniform_leaves};
 use docc_opt::{scalars, work};
-use docc_plugin::{Context, Improvement, Nest, Plugin, Scheduler, Target};
+use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler, Target};
 use docc_sdfg::{Builder, Condition, Expr, Loop, LoopKind, Node, Reason, Sdfg, Type, visit};
 
 pub const NAME: &str = "vectorization";
@@ -24,9 +24,9 @@ const MAX_INTERLEAVED_OPERATIONS: usize = 24;
 /// So many rows of a transposed array stay in the first cache while a strip crosses them.
 const TRANSPOSE_TILE: u64 = 32;
 
-fn register(context: &mut Context) {
-    context.schedulers.schedulers.add(NAME, Box::new(Vectorization));
-    context.schedulers.targets.insert("sequential".into(), processor_target());
+fn register(context: &mut Context) -> Registered {
+    context.schedulers.schedulers.add(NAME, Box::new(Vectorization))?;
+    context.schedulers.targets.add("sequential", Box::new(processor_target()))
 }
 
 /// One core of the processor that clang compiles for.
@@ -35,7 +35,7 @@ pub fn processor_target() -> Target {
     Target {
         schedulers: schedulers.map(String::from).into(),
         tiles: crate::einsum::TILES.into(),
-        is_threaded: false,
+        is_parallel: false,
     }
 }
 
@@ -52,9 +52,9 @@ enum Plan {
 struct Vectorization;
 
 impl Scheduler for Vectorization {
-    fn schedule(&self, nest: &mut Nest) {
+    fn schedule(&self, nest: &mut Nest) -> Outcome {
         if nest.is_tuned || nest.root.schedule().is_none() {
-            return;
+            return Ok(());
         }
         let mut done = Vec::new();
         match plan(nest.sdfg, &nest.root).filter(|_| !prefers_an_inner_map(nest.sdfg, &nest.root)) {
@@ -68,19 +68,19 @@ impl Scheduler for Vectorization {
             }
             None => apply_inside(nest.sdfg, &mut nest.root, &mut done),
         }
-        for Improvement { name, description, gain } in done.into_iter().map(describe) {
-            nest.improved(name, description, gain);
+        for (description, gain) in done.into_iter().map(describe) {
+            nest.improved("Reordered", description, gain);
         }
+        Ok(())
     }
 }
 
-fn describe(plan: Plan) -> Improvement {
-    let (description, gain) = match plan {
+fn describe(plan: Plan) -> (&'static str, f64) {
+    match plan {
         Plan::Strips => ("neighbouring outer iterations run in vector lanes", 4.0),
         Plan::Tiles => ("it is tiled for the cache", 2.0),
         Plan::Interleave => ("neighbouring outer iterations are interleaved", 2.0),
-    };
-    Improvement { name: "Reordered", description: description.into(), gain }
+    }
 }
 
 fn apply_inside(sdfg: &mut Sdfg, parent: &mut Loop, done: &mut Vec<Plan>) {

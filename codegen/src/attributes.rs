@@ -19,7 +19,9 @@ const INHERITED: &[&str] = &[
     "safestack",
     "sanitize_address",
     "sanitize_hwaddress",
+    "sanitize_memory",
     "sanitize_memtag",
+    "sanitize_thread",
     "shadowcallstack",
     "speculative_load_hardening",
     "ssp",
@@ -41,9 +43,15 @@ const NOT_INHERITED: &[&str] = &[
     "warn-stack-size",
 ];
 
-/// A new internal function that is compiled as `parent` is. It is never inlined, because its
-/// alias scopes hold only within one call.
+/// A function of a region. It is never inlined, because its alias scopes hold only within one call.
 pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Function {
+    let function = add_inheriting_function(parent, name, signature);
+    function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+    function
+}
+
+/// A new internal function that is compiled as `parent` is.
+pub fn add_inheriting_function(parent: Function, name: &str, signature: Ty) -> Function {
     let function = parent.module().add_function(name, signature);
     function.value().set_linkage(Linkage::LLVMInternalLinkage);
     let inherited =
@@ -55,7 +63,7 @@ pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Fu
             }
             _ => INHERITED.contains(&attribute.name.as_str()),
         });
-    for attribute in inherited.chain([Attribute::flag("noinline")]) {
+    for attribute in inherited {
         function.add_attribute(AttributeSlot::Function, &attribute);
     }
     function
@@ -65,7 +73,7 @@ pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Fu
 /// through the runtime. Without them, the caller would lose its own.
 pub fn declare_effects(entry: Function, sdfg: &Sdfg, passed: &[ContainerId]) {
     let footprint = Footprint::of(sdfg);
-    if footprint.effects == Effects::Unknown {
+    if footprint.effects.is_opaque() {
         return;
     }
     let add = |slot, name| entry.add_attribute(slot, &Attribute::flag(name));

@@ -2,25 +2,40 @@
 
 use crate::emitter::FunctionEmitter;
 use docc_llvm::{Block, IntPredicate, Opcode, Value};
-use docc_plugin::{EmitError, Emitted, Emitter, NodeKind};
-use docc_sdfg::{Label, Loop, LoopKind, Node, Schedule};
+use docc_plugin::{Emitter, Failure, NodeKind, Outcome};
+use docc_sdfg::{Label, Loop, Node};
 
 impl FunctionEmitter<'_> {
-    pub fn node(&mut self, node: &Node) -> Emitted {
-        let kind = match node {
-            Node::Block(_) => Some(NodeKind::Block),
-            Node::IfElse { .. } => Some(NodeKind::IfElse),
-            Node::Loop(Loop { kind: LoopKind::For, .. }) => Some(NodeKind::For),
-            _ => None,
-        };
+    /// Emits the SDFG's body, and goes on where it has returned these results.
+    pub fn whole_body(&mut self) -> Outcome<Vec<Value>> {
+        let FunctionEmitter { sdfg, builder, .. } = *self;
+        let (start, exit) = (builder.block(), builder.add_block());
+        builder.move_to(exit);
+        let phis: Vec<Value> =
+            sdfg.results.iter().map(|ty| builder.phi(self.llvm_type(ty))).collect();
+        builder.move_to(start);
+        self.exit = Some((exit, phis.clone()));
+        self.nodes(&sdfg.body)?;
+        // Only a body without results can get here.
+        phis.iter().for_each(|phi| phi.add_incoming(phi.ty().poison(), builder.block()));
+        builder.jump(exit);
+        builder.move_to(exit);
+        Ok(phis)
+    }
+
+    pub fn node(&mut self, node: &Node) -> Outcome {
         let dispatchers = &self.request.context.node_dispatchers;
-        match kind.and_then(|kind| dispatchers.for_target(kind, self.request.target)) {
+        match NodeKind::of(node).and_then(|kind| dispatchers.for_target(kind, self.request.target))
+        {
             Some(dispatcher) => dispatcher.emit(self, node),
-            None => self.default_node(node),
+            None => match node {
+                Node::Loop(counted) => self.scheduled_loop(counted),
+                _ => self.plain_node(node),
+            },
         }
     }
 
-    fn default_node(&mut self, node: &Node) -> Emitted {
+    pub fn plain_node(&mut self, node: &Node) -> Outcome {
         let builder = self.builder;
         match node {
             Node::Block(operations) => operations.iter().try_for_each(|op| self.operation(op))?,
@@ -32,7 +47,7 @@ impl FunctionEmitter<'_> {
                 builder.move_to(head);
                 self.labelled(*label, body, Some(head))?;
             }
-            Node::Loop(counted) => self.scheduled_loop(counted)?,
+            Node::Loop(counted) => self.plain_loop(counted)?,
             Node::IfElse { condition, then, otherwise } => {
                 let [taken, not_taken, after] = [(); 3].map(|()| builder.add_block());
                 builder.branch(self.condition(condition, &mut None), taken, not_taken);
@@ -59,7 +74,7 @@ impl FunctionEmitter<'_> {
     }
 
     /// A sequence, or with a `head` to go back to, a loop.
-    fn labelled(&mut self, label: Label, body: &[Node], head: Option<Block>) -> Emitted {
+    fn labelled(&mut self, label: Label, body: &[Node], head: Option<Block>) -> Outcome {
         let after = self.builder.add_block();
         self.jumps.push((label, after, head));
         self.nodes(body)?;
@@ -80,28 +95,30 @@ impl FunctionEmitter<'_> {
         self.builder.move_to(self.builder.add_block());
     }
 
-    fn scheduled_loop(&mut self, counted: &Loop) -> Emitted {
+    fn scheduled_loop(&mut self, counted: &Loop) -> Outcome {
         self.locate(counted.location);
-        let context = self.request.context;
-        let registry =
-            if counted.is_map() { &context.map_dispatchers } else { &context.reduce_dispatchers };
-        let kind = counted.schedule().map_or(Schedule::SEQUENTIAL, |schedule| &schedule.kind);
-        match counted.schedule().and_then(|_| registry.get(kind)) {
-            Some(dispatcher) => dispatcher.emit(self, counted),
-            None if kind == Schedule::SEQUENTIAL => {
-                let (begin, end) = (self.expr(&counted.start), self.expr(&counted.end));
-                self.iterations(counted, begin, end)
+        match (self.request.context.loop_dispatcher(counted), counted.schedule()) {
+            (Some(dispatcher), _) => dispatcher.emit(self, counted),
+            (None, Some(schedule)) if !schedule.is_sequential() => {
+                let kind = if counted.is_map() { "map" } else { "reduction" };
+                let name = &schedule.kind;
+                Err(Failure::Fatal(format!("no plugin lowers a {kind} with the schedule `{name}`")))
             }
-            None => Err(EmitError(format!("no plugin lowers the schedule `{kind}`"))),
+            _ => self.plain_loop(counted),
         }
+    }
+
+    fn plain_loop(&mut self, counted: &Loop) -> Outcome {
+        let (begin, end) = (self.expr(&counted.start), self.expr(&counted.end));
+        self.iterations(counted, begin, end)
     }
 
     pub fn counted_loop(
         &mut self,
         begin: Value,
         end: Value,
-        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Emitted,
-    ) -> Emitted {
+        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Outcome,
+    ) -> Outcome {
         let builder = self.builder;
         let (before, head, after) = (builder.block(), builder.add_block(), builder.add_block());
         builder.branch(builder.compare(IntPredicate::LLVMIntSLT, begin, end), head, after);

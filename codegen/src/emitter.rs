@@ -2,13 +2,14 @@
 
 use crate::debug::Locations;
 use crate::entry::Request;
+use crate::operations::ordering;
 use crate::types::{llvm_constant, llvm_type};
 use docc_llvm::{Block, Builder, Metadata, Module, Ty, Value};
 use docc_opt::Variables;
-use docc_plugin::{Emitted, Emitter, Outlined, Piece};
+use docc_plugin::{Emitter, Outcome, Outlined, Piece};
 use docc_sdfg::{
-    AliasClass, ContainerId, Expr, Label, LocationId, Loop, Memlet, Node, Operand, Sdfg, Storage,
-    Type,
+    AliasClass, ContainerId, Expr, Label, LocationId, Loop, Memlet, Node, Operand, Place, Sdfg,
+    Storage, Type,
 };
 use std::collections::{BTreeMap, HashMap};
 
@@ -162,9 +163,7 @@ impl Emitter for FunctionEmitter<'_> {
             Operand::Memory(memlet) => {
                 let load = self.builder.load(self.llvm_type(&memlet.ty), self.address(memlet));
                 self.describe_access(load, memlet);
-                memlet
-                    .ordering
-                    .inspect(|&order| load.set_ordering(crate::operations::ordering(order)));
+                memlet.ordering.inspect(|&order| load.set_ordering(ordering(order)));
                 load
             }
         }
@@ -179,6 +178,17 @@ impl Emitter for FunctionEmitter<'_> {
         }
     }
 
+    fn write(&mut self, place: &Place, value: Value) {
+        match place {
+            Place::Scalar(id) => self.assign(*id, value),
+            Place::Memory(memlet) => {
+                let store = self.builder.store(self.address(memlet), value);
+                self.describe_access(store, memlet);
+                memlet.ordering.inspect(|&order| store.set_ordering(ordering(order)));
+            }
+        }
+    }
+
     fn address(&mut self, memlet: &Memlet) -> Value {
         let (base, start) = (self.value(memlet.base), memlet.subset.start());
         match (start.is_zero(), memlet.in_bounds) {
@@ -188,16 +198,24 @@ impl Emitter for FunctionEmitter<'_> {
         }
     }
 
-    fn nodes(&mut self, nodes: &[Node]) -> Emitted {
+    fn nodes(&mut self, nodes: &[Node]) -> Outcome {
         nodes.iter().try_for_each(|node| self.node(node))
+    }
+
+    fn lower_plainly(&mut self, node: &Node) -> Outcome {
+        self.plain_node(node)
+    }
+
+    fn note_plugin(&mut self, name: &str) {
+        self.request.last_plugin.replace(Some(name.into()));
     }
 
     fn count(
         &mut self,
         begin: Value,
         end: Value,
-        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Emitted,
-    ) -> Emitted {
+        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Outcome,
+    ) -> Outcome {
         self.counted_loop(begin, end, body)
     }
 
@@ -205,8 +223,8 @@ impl Emitter for FunctionEmitter<'_> {
         &mut self,
         counted: &Loop,
         passed: &[Value],
-        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
-    ) -> Emitted<Outlined> {
+        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Outcome,
+    ) -> Outcome<Outlined> {
         self.outline_loop(counted, passed, body)
     }
 }

@@ -8,8 +8,9 @@ use crate::emitter::FunctionEmitter;
 use crate::stub;
 use crate::types::llvm_type;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
-use docc_plugin::{Context, Emitted, Emitter};
+use docc_plugin::{Context, Emitter, Outcome};
 use docc_sdfg::{Assumption, ContainerId, Extent, Reason, Sdfg, Storage};
+use std::cell::RefCell;
 
 /// What `DOCC_PROFILE` shows of a region.
 pub struct Description {
@@ -26,6 +27,8 @@ pub struct Request<'a> {
     pub parent: Function,
     pub description: &'a Description,
     pub runtime_dir: &'a str,
+    /// The last external plugin to have emitted code.
+    pub last_plugin: &'a RefCell<Option<String>>,
 }
 
 /// The distance between two workers' copies of a heap array.
@@ -38,7 +41,7 @@ pub fn emit_entry(
     request: &Request,
     passed: &[ContainerId],
     assumptions: &[&Assumption],
-) -> Emitted<Function> {
+) -> Outcome<Function> {
     let (sdfg, module) = (request.sdfg, request.parent.module());
     let results: Vec<Ty> = sdfg.results.iter().map(|ty| llvm_type(module, ty)).collect();
     let returned = module.structure(&[&[module.int(1)], results.as_slice()].concat());
@@ -70,7 +73,7 @@ pub fn emit_entry(
             builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
     }
     let heap = entry.allocate(work);
-    entry.run_body(&results, heap)?;
+    entry.run_body(heap)?;
     Ok(function)
 }
 
@@ -144,7 +147,7 @@ impl Entry<'_> {
         builder.require(holds, failed);
     }
 
-    fn check(&mut self, assumption: &Assumption) -> Emitted {
+    fn check(&mut self, assumption: &Assumption) -> Outcome {
         match assumption {
             Assumption::Holds { reason, condition } => {
                 let holds = self.emitter.checked_condition(condition);
@@ -217,23 +220,13 @@ impl Entry<'_> {
         Some(block)
     }
 
-    fn run_body(&mut self, results: &[Ty], heap: Option<Value>) -> Emitted {
-        let FunctionEmitter { sdfg, builder, .. } = self.emitter;
-        let (module, start, exit) = (builder.module(), builder.block(), builder.add_block());
-        builder.move_to(exit);
-        let phis: Vec<Value> = results.iter().map(|&ty| builder.phi(ty)).collect();
+    fn run_body(&mut self, heap: Option<Value>) -> Outcome {
+        let (builder, module) = (self.emitter.builder, self.emitter.module());
+        let results = self.emitter.whole_body()?;
         heap.inspect(|&block| _ = builder.call_symbol(stub::RELEASE, module.void(), &[block]));
         self.finish(module.pointer().zero());
-        let fields = [module.int(1).int(1)].into_iter().chain(phis.iter().copied());
-        let pack = |all, (index, field)| builder.insert_field(all, field, index);
-        builder.return_value((0..).zip(fields).fold(self.returned.poison(), pack));
-
-        builder.move_to(start);
-        self.emitter.exit = Some((exit, phis.clone()));
-        self.emitter.nodes(&sdfg.body)?;
-        // Only a body without results can get here.
-        phis.iter().for_each(|phi| phi.add_incoming(phi.ty().poison(), builder.block()));
-        builder.jump(exit);
+        let fields = [vec![module.int(1).int(1)], results].concat();
+        builder.return_value(builder.structure(self.returned, &fields));
         Ok(())
     }
 }

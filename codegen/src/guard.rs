@@ -8,7 +8,7 @@ use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, DebugLocation, IntPredicate, Metadata, Opcode, Value,
 };
 use docc_opt::Variables;
-use docc_plugin::{Emitted, Emitter};
+use docc_plugin::{Emitter, Outcome};
 use docc_sdfg::{Assumption, ContainerId, Expr, Sdfg, Storage, visit};
 
 /// A call whose work is known at compile time to be less than this leaves no trace of the region,
@@ -33,7 +33,7 @@ pub struct Call<'a> {
 }
 
 /// Emits the region and its call. The builder is left where the region has run, with these results.
-pub fn emit_region(request: &Request, call: &Call) -> Emitted<Vec<Value>> {
+pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
     let (sdfg, builder) = (request.sdfg, call.builder);
     let for_work = slice(sdfg, sdfg.work.iter().flat_map(Expr::symbols).collect());
     let flags =
@@ -104,7 +104,7 @@ fn slice(sdfg: &Sdfg, mut wanted: Variables) -> Variables {
     wanted
 }
 
-fn establish(emitter: &mut FunctionEmitter, call: &Call, assumptions: &[&Assumption]) -> Emitted {
+fn establish(emitter: &mut FunctionEmitter, call: &Call, assumptions: &[&Assumption]) -> Outcome {
     let builder = call.builder;
     for assumption in assumptions {
         match assumption {

@@ -6,6 +6,8 @@ mod debug;
 mod emitter;
 mod entry;
 mod exprs;
+mod function;
+mod globals;
 mod guard;
 mod operations;
 mod outline;
@@ -13,5 +15,7 @@ mod stub;
 mod types;
 
 pub use entry::{Description, Request};
+pub use function::{can_refuse, declare_function, emit_attempt, emit_function, forget_body};
+pub use globals::{binding_symbol, define_constant, define_global};
 pub use guard::{Call, MIN_CONSTANT_WORK, emit_region};
 pub use stub::link_stub;

@@ -2,20 +2,17 @@
 
 use crate::emitter::FunctionEmitter;
 use docc_llvm::{AtomicOp, AtomicOrdering, AttributeData, AttributeSlot, Opcode, Ty, Value};
-use docc_plugin::{EmitError, Emitted, Emitter};
+use docc_plugin::{Emitter, Failure, Outcome};
 use docc_sdfg::{
     Atomic, AttributePosition, AttributeValue, BinaryOp, Call, Callee, CastOp, Flags,
-    FloatPredicate, IntPredicate, Operand, Operation, OperationKind, Ordering, Place, Tasklet,
+    FloatPredicate, IntPredicate, Operand, Operation, OperationKind, Ordering, Tasklet,
 };
 
 impl FunctionEmitter<'_> {
-    pub fn operation(&mut self, operation: &Operation) -> Emitted {
+    pub fn operation(&mut self, operation: &Operation) -> Outcome {
         self.locate(operation.location);
-        let ty = match &operation.output {
-            Some(Place::Scalar(id)) => self.llvm_type(self.sdfg.ty(*id)),
-            Some(Place::Memory(memlet)) => self.llvm_type(&memlet.ty),
-            None => self.module().void(),
-        };
+        let output = operation.output.as_ref();
+        let ty = output.map_or(self.module().void(), |to| self.llvm_type(self.sdfg.place_type(to)));
         let result = match &operation.kind {
             OperationKind::Tasklet(tasklet) => {
                 let inputs = self.read_all(&operation.inputs);
@@ -31,21 +28,17 @@ impl FunctionEmitter<'_> {
             OperationKind::Library(node) => {
                 let dispatchers = &self.request.context.library_dispatchers;
                 let dispatcher = dispatchers.for_target(node.code.clone(), self.request.target);
-                let missing =
-                    || EmitError(format!("no plugin lowers the library node `{}`", node.code));
+                let (code, target) = (&node.code, self.request.target);
+                let missing = || {
+                    Failure::Fatal(format!(
+                        "no plugin lowers the library node `{code}` for the target `{target}`"
+                    ))
+                };
                 return dispatcher.ok_or_else(missing)?.emit(self, node, operation);
             }
             OperationKind::Fresh => return Ok(()),
         };
-        match &operation.output {
-            Some(Place::Scalar(id)) => self.assign(*id, result),
-            Some(Place::Memory(memlet)) => {
-                let store = self.builder.store(self.address(memlet), result);
-                self.describe_access(store, memlet);
-                memlet.ordering.inspect(|&order| store.set_ordering(ordering(order)));
-            }
-            None => {}
-        }
+        output.inspect(|place| self.write(place, result));
         Ok(())
     }
 
@@ -137,8 +130,9 @@ impl FunctionEmitter<'_> {
         made
     }
 
-    fn atomic(&mut self, atomic: &Atomic, inputs: &[Operand]) -> Emitted<Value> {
-        let malformed = || EmitError(format!("the atomic operation {atomic:?} is malformed"));
+    fn atomic(&mut self, atomic: &Atomic, inputs: &[Operand]) -> Outcome<Value> {
+        let malformed =
+            || Failure::Internal(format!("the atomic operation {atomic:?} is malformed"));
         let (memlet, values) = match (atomic, inputs) {
             (Atomic::Fence(order), _) => return Ok(self.builder.fence(ordering(*order))),
             (_, [Operand::Memory(memlet), values @ ..]) => (memlet, self.read_all(values)),

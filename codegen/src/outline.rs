@@ -4,7 +4,7 @@ use crate::attributes::add_generated_function;
 use crate::emitter::FunctionEmitter;
 use docc_llvm::{Attribute, AttributeSlot, Builder, Opcode, Value};
 use docc_opt::{liveness, private_arrays};
-use docc_plugin::{Emitted, Emitter, Outlined, Piece};
+use docc_plugin::{Emitter, Outcome, Outlined, Piece};
 use docc_sdfg::{ContainerId, Loop, Storage};
 
 impl FunctionEmitter<'_> {
@@ -12,8 +12,8 @@ impl FunctionEmitter<'_> {
         &mut self,
         counted: &Loop,
         passed: &[Value],
-        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
-    ) -> Emitted<Outlined> {
+        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Outcome,
+    ) -> Outcome<Outlined> {
         let (module, private) = (self.module(), private_arrays(counted));
         let is_captured = |id: &ContainerId| {
             !private.contains(id) && !matches!(self.sdfg.storage(*id), Storage::Global { .. })
@@ -57,6 +57,6 @@ impl FunctionEmitter<'_> {
         }
         body(&mut inner, Piece { begin, end, worker, passed })?;
         builder.return_void();
-        Ok(Outlined { function, context })
+        Ok(Outlined { function, context, context_bytes: module.store_bytes(layout) })
     }
 }

@@ -12,13 +12,19 @@ pub const RELEASE: &str = "__docc_v1_release";
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.bc"));
 
-/// Call it once, after the module's last region is in place.
-pub fn link_stub(module: Module) -> Result<(), String> {
+/// Call it after the module's last region is in place. Returns whether any needed the stub.
+pub fn link_stub(module: Module) -> Result<bool, String> {
+    let is_called = module
+        .symbol(BEGIN)
+        .is_some_and(|begin| begin.is_declaration() && !begin.users().is_empty());
+    if !is_called {
+        return Ok(false);
+    }
     module.link_bitcode(BITCODE, |stub| {
         let functions = stub.functions();
         for function in &functions {
             for name in ["target-cpu", "target-features", "tune-cpu"] {
-                function.remove_text_attribute(name);
+                function.value().remove_attribute(name);
             }
             // Inlined, its stores would belie what a region declares of its memory effects.
             if !function.value().is_declaration() {
@@ -31,5 +37,6 @@ pub fn link_stub(module: Module) -> Result<(), String> {
                 stub.make_link_once(global);
             }
         }
-    })
+    })?;
+    Ok(true)
 }

@@ -8,6 +8,7 @@ use docc_llvm::{AttributeData, AttributeSlot, Function, Host, Value, ValueKind};
 use docc_sdfg::{
     Attribute, AttributePosition, AttributeValue, Call, Callee, Effects, Expr, Flags, LibraryNode,
     MathFn, Memlet, Operand, Operation, OperationKind, Place, Storage, Subset, Tasklet, Type,
+    printf,
 };
 
 /// The functions of `<math.h>` whose only effect is on `errno`. Each has `f` and `l` forms.
@@ -166,9 +167,26 @@ impl Lifter<'_> {
             let operation =
                 Operation::tasklet(self.variable(call)?, Tasklet::Math(function), inputs);
             Ok(Some(Operation { flags: flags(call), ..operation }))
+        } else if let Some(operation) = self.printf_node(call)? {
+            Ok(Some(operation))
         } else {
             self.call_node(call).map(Some)
         }
+    }
+
+    /// A call of the C library's `printf`, with a constant format that suits its scalar arguments.
+    fn printf_node(&mut self, call: Value) -> Lifted<Option<Operation>> {
+        let is_printf =
+            |callee: Function| callee.name() == "printf" && callee.value().is_declaration();
+        if !call.called_function().is_some_and(is_printf) || !self.host.calls_library(call) {
+            return Ok(None);
+        }
+        let arguments = call.call_arguments();
+        let Some(format) = arguments[0].constant_string() else { return Ok(None) };
+        let (inputs, output) = (self.operands(&arguments[1..])?, self.variable(call)?);
+        let node = OperationKind::Library(printf::node(&format));
+        let operation = Operation::new(node, inputs, Some(Place::Scalar(output)));
+        Ok(printf::check(&self.sdfg, &operation).is_ok().then_some(operation))
     }
 
     fn lifetime_marker(&mut self, call: Value, intrinsic: &str) -> Lifted<Option<Operation>> {

@@ -17,3 +17,4 @@ pub use names::demangle;
 pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;
 pub use region::{Region, lift};
+pub use types::signature;

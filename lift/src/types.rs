@@ -1,8 +1,8 @@
 //! LLVM's types and constants as the SDFG's.
 
 use crate::refusal::{Lifted, Unliftable};
-use docc_llvm::{Ty, TypeKind, Value};
-use docc_sdfg::{Constant, FloatKind, Type};
+use docc_llvm::{Function, Ty, TypeKind, Value};
+use docc_sdfg::{Constant, FloatKind, Signature, Type};
 
 /// The type of a value. A named struct would come back as a different type.
 pub fn value_type(ty: Ty) -> Lifted<Type> {
@@ -40,6 +40,22 @@ pub fn layout_type(ty: Ty) -> Lifted<Type> {
             packed: ty.is_packed(),
         },
         _ => return Err(unsupported(ty)),
+    })
+}
+
+/// What a function takes and returns after the platform's ABI has been applied. A returned struct
+/// counts as its fields.
+pub fn signature(function: Function) -> Lifted<Signature> {
+    let returned = function.signature().returned();
+    let results = match returned.kind() {
+        TypeKind::LLVMVoidTypeKind => Vec::new(),
+        TypeKind::LLVMStructTypeKind => returned.fields(),
+        _ => vec![returned],
+    };
+    let arguments = function.parameters().into_iter().map(|parameter| value_type(parameter.ty()));
+    Ok(Signature {
+        arguments: arguments.collect::<Lifted<_>>()?,
+        results: results.into_iter().map(value_type).collect::<Lifted<_>>()?,
     })
 }
 

@@ -15,7 +15,7 @@
 
 using namespace llvm;
 using Analyses = FunctionAnalysisManager;
-using Runner = bool (*)(Module *, Analyses *, unsigned speed, unsigned size);
+using Runner = bool (*)(Module *, Analyses *, unsigned speed, unsigned size, bool first);
 
 namespace {
 
@@ -25,13 +25,14 @@ Runner Run;
 
 struct DoccPass : PassInfoMixin<DoccPass> {
   OptimizationLevel Level;
-  explicit DoccPass(OptimizationLevel Level) : Level(Level) {}
+  bool First;
+  DoccPass(OptimizationLevel Level, bool First) : Level(Level), First(First) {}
   static StringRef name() { return "docc"; }
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     Analyses &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-    bool Changed = Run(&M, &FAM, Level.getSpeedupLevel(), Level.getSizeLevel());
+    bool Changed = Run(&M, &FAM, Level.getSpeedupLevel(), Level.getSizeLevel(), First);
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
@@ -50,9 +51,11 @@ extern "C" {
 void docc_set_runner(Runner R) { Run = R; }
 
 void docc_register_callbacks(PassBuilder &PB) {
+  PB.registerPipelineStartEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel Level) { MPM.addPass(DoccPass(Level, true)); });
   PB.registerPipelineEarlySimplificationEPCallback(
       [](ModulePassManager &MPM, OptimizationLevel Level, ThinOrFullLTOPhase) {
-        MPM.addPass(DoccPass(Level));
+        MPM.addPass(DoccPass(Level, false));
       });
 }
 

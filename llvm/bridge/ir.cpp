@@ -4,6 +4,7 @@
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Instructions.h"
@@ -45,6 +46,50 @@ void docc_adopt_body(Function *F, Function *Clone) {
 }
 
 void docc_drop_body(Function *F) { F->dropAllReferences(); }
+
+BasicBlock *docc_prepend_entry(Function *F) {
+  return BasicBlock::Create(F->getContext(), "", F, F->empty() ? nullptr : &F->front());
+}
+
+// Moves the allocas of fixed size from a former entry to the present one.
+void docc_hoist_allocas(BasicBlock *From) {
+  BasicBlock &Entry = From->getParent()->getEntryBlock();
+  for (Instruction &I : make_early_inc_range(*From))
+    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Alloca && isa<Constant>(Alloca->getArraySize()))
+      Alloca->moveBefore(Entry, Entry.begin());
+}
+
+void docc_erase_unreachable(Function *F) { EliminateUnreachableBlocks(*F); }
+
+// From a function or a call: from its result, or from there, itself and each argument.
+void docc_remove_attribute(Value *V, const char *Name, bool ResultOnly) {
+  auto *Call = dyn_cast<CallBase>(V);
+  AttributeList List = Call ? Call->getAttributes() : cast<Function>(V)->getAttributes();
+  AttributeMask Unwanted;
+  if (Attribute::AttrKind Kind = Attribute::getAttrKindFromName(Name))
+    Unwanted.addAttribute(Kind);
+  else
+    Unwanted.addAttribute(Name);
+  for (unsigned Index : List.indexes())
+    if (!ResultOnly || Index == AttributeList::ReturnIndex)
+      List = List.removeAttributesAtIndex(V->getContext(), Index, Unwanted);
+  Call ? Call->setAttributes(List) : cast<Function>(V)->setAttributes(List);
+}
+
+DILocation *docc_function_location(Function *F) {
+  DISubprogram *Described = F->getSubprogram();
+  return Described ? DILocation::get(F->getContext(), Described->getLine(), 1, Described) : nullptr;
+}
+
+// The variable takes the type of the value.
+void docc_initialise(GlobalVariable *Variable, Constant *Initial) {
+  Variable->replaceInitializer(Initial);
+}
+
+Text docc_constant_string(Value *Pointer) {
+  StringRef Contents;
+  return getConstantStringInfo(Pointer, Contents) ? text(Contents) : Text{};
+}
 
 bool docc_inline_call(CallBase *Call) {
   InlineFunctionInfo Info;

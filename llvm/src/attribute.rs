@@ -103,17 +103,22 @@ impl Function {
         let raw = attribute.create(self.module());
         ffi!(LLVMAddAttributeAtIndex(self.raw(), slot.index(), raw));
     }
-
-    pub fn remove_text_attribute(self, name: &str) {
-        let (index, data) = (AttributeSlot::Function.index(), name.as_ptr().cast());
-        ffi!(LLVMRemoveStringAttributeAtIndex(self.raw(), index, data, name.len() as u32));
-    }
 }
 
 impl Value {
     pub fn call_attributes(self, slot: AttributeSlot) -> Vec<Attribute> {
         let count = ffi!(LLVMGetCallSiteAttributeCount(self.0, slot.index()));
         read_all(count, |raw| ffi!(LLVMGetCallSiteAttributes(self.0, slot.index(), raw)))
+    }
+
+    /// Of a function or a call: from itself, its result and each argument.
+    pub fn remove_attribute(self, name: &str) {
+        ffi!(bridge::docc_remove_attribute(self.0, crate::c_string(name).as_ptr(), false));
+    }
+
+    /// Of a function or a call.
+    pub fn remove_result_attribute(self, name: &str) {
+        ffi!(bridge::docc_remove_attribute(self.0, crate::c_string(name).as_ptr(), true));
     }
 
     pub fn add_call_attribute(self, slot: AttributeSlot, attribute: &Attribute) {

@@ -4,7 +4,7 @@ use llvm_sys::prelude::*;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub type Analyses = *mut c_void;
-pub type Runner = extern "C" fn(LLVMModuleRef, Analyses, c_uint, c_uint) -> bool;
+pub type Runner = extern "C" fn(LLVMModuleRef, Analyses, c_uint, c_uint, bool) -> bool;
 
 #[repr(C)]
 pub struct Text {
@@ -15,6 +15,12 @@ pub struct Text {
 impl Text {
     pub fn copy(&self) -> String {
         crate::borrowed_text(self.data, self.size)
+    }
+
+    /// `None` if there is no text, or it is not UTF-8.
+    pub fn exact(&self) -> Option<String> {
+        let data = Some(self.data).filter(|data| !data.is_null())?;
+        String::from_utf8(ffi!(std::slice::from_raw_parts(data.cast(), self.size)).to_vec()).ok()
     }
 }
 
@@ -68,6 +74,13 @@ unsafe extern "C" {
     pub fn docc_clone_function(function: Value) -> Value;
     pub fn docc_adopt_body(function: Value, clone: Value);
     pub fn docc_drop_body(function: Value);
+    pub fn docc_prepend_entry(function: Value) -> LLVMBasicBlockRef;
+    pub fn docc_hoist_allocas(from: LLVMBasicBlockRef);
+    pub fn docc_erase_unreachable(function: Value);
+    pub fn docc_remove_attribute(function_or_call: Value, name: Chars, result_only: bool);
+    pub fn docc_function_location(function: Value) -> LLVMMetadataRef;
+    pub fn docc_initialise(variable: Value, initial: Value);
+    pub fn docc_constant_string(pointer: Value) -> Text;
     pub fn docc_inline_call(call: Value) -> bool;
     pub fn docc_split_before(instruction: Value) -> LLVMBasicBlockRef;
     pub fn docc_verify_function(function: Value) -> *mut c_char;

@@ -36,6 +36,11 @@ impl Builder {
         ffi!(LLVMPositionBuilderAtEnd(self.raw, block.0));
     }
 
+    /// The `LLVMBuilderRef`, for a plugin.
+    pub fn as_foreign(&self) -> *mut std::ffi::c_void {
+        self.raw.cast()
+    }
+
     pub fn module(&self) -> Module {
         self.module
     }
@@ -126,6 +131,12 @@ impl Builder {
 
     pub fn insert_field(&self, aggregate: Value, value: Value, index: u32) -> Value {
         Value(ffi!(LLVMBuildInsertValue(self.raw, aggregate.0, value.0, index, UNNAMED)))
+    }
+
+    pub fn structure(&self, ty: Ty, fields: &[Value]) -> Value {
+        (0..)
+            .zip(fields)
+            .fold(ty.poison(), |all, (index, &field)| self.insert_field(all, field, index))
     }
 
     /// The address of a field of a struct in memory.

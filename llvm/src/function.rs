@@ -1,6 +1,8 @@
 //! Functions and their basic blocks.
 
-use crate::{DebugFunction, Module, Opcode, Ty, UNNAMED, Value, bridge, linked, owned_text};
+use crate::{
+    DebugFunction, DebugLocation, Module, Opcode, Ty, UNNAMED, Value, bridge, linked, owned_text,
+};
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
@@ -66,6 +68,20 @@ impl Function {
         Block(ffi!(LLVMAppendBasicBlockInContext(context, self.0.0, UNNAMED)))
     }
 
+    /// A new, empty entry block. Nothing reaches the former one until it is jumped to.
+    pub fn prepend_entry(self) -> Block {
+        Block(ffi!(bridge::docc_prepend_entry(self.0.0)))
+    }
+
+    pub fn erase_unreachable_blocks(self) {
+        ffi!(bridge::docc_erase_unreachable(self.0.0));
+    }
+
+    /// The line that it is defined on, if it has debug information.
+    pub fn location(self) -> Option<DebugLocation> {
+        DebugLocation::new(ffi!(bridge::docc_function_location(self.0.0)))
+    }
+
     /// A copy in the same module.
     pub fn duplicate(self) -> Function {
         Function(Value(ffi!(bridge::docc_clone_function(self.0.0))))
@@ -119,6 +135,11 @@ impl Block {
         let Some(last) = self.terminator() else { return Vec::new() };
         let count = ffi!(LLVMGetNumSuccessors(last.0));
         (0..count).map(|index| Block(ffi!(LLVMGetSuccessor(last.0, index)))).collect()
+    }
+
+    /// Moves its allocas of fixed size to the entry block.
+    pub fn hoist_allocas(self) {
+        ffi!(bridge::docc_hoist_allocas(self.0));
     }
 
     pub fn has_address_taken(self) -> bool {

@@ -4,10 +4,12 @@ use crate::{DebugLocation, Function, Module, Value, bridge, c_string};
 use llvm_sys::prelude::LLVMModuleRef;
 use std::ffi::{CStr, c_char, c_uint, c_void};
 
-/// A module pass, run before clang inlines or transforms loops.
+/// A module pass, run at two points. Each method returns whether the module changed.
 pub trait Pass {
-    /// Returns whether the module changed.
-    fn run(host: &Host) -> bool;
+    /// Before any other pass.
+    fn at_start(host: &Host) -> bool;
+    /// After the first clean-up, before clang inlines or transforms loops.
+    fn before_inlining(host: &Host) -> bool;
 }
 
 /// LLVM's `PassPluginLibraryInfo`.
@@ -27,10 +29,12 @@ pub fn plugin_info<P: Pass>(name: &'static CStr, version: &'static CStr) -> Plug
         analyses: bridge::Analyses,
         speed_level: c_uint,
         size_level: c_uint,
+        is_first: bool,
     ) -> bool {
         let host = Host { module: Module(module), analyses, speed_level, size_level };
+        let pass = if is_first { P::at_start } else { P::before_inlining };
         // The pass recovers from its own panics. One that gets here left the module unknown.
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| P::run(&host))).unwrap_or_else(
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pass(&host))).unwrap_or_else(
             |_| {
                 host.error("docc: internal error; compile this file with -docc-noop");
                 true

@@ -44,6 +44,13 @@ pub use value::Value;
 
 use std::ffi::{CStr, CString, c_char};
 
+/// That of the LLVM that is loaded.
+pub fn major_version() -> u32 {
+    let (mut major, unwanted) = (0, std::ptr::null_mut());
+    ffi!(llvm_sys::core::LLVMGetVersion(&mut major, unwanted, unwanted));
+    major
+}
+
 /// For values that need no name.
 const UNNAMED: *const c_char = c"".as_ptr();
 

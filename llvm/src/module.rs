@@ -51,6 +51,17 @@ impl Module {
         linked(ffi!(LLVMGetFirstGlobal(self.0)), LLVMGetNextGlobal).into_iter().map(Value).collect()
     }
 
+    /// Its functions, variables, aliases and indirect functions.
+    pub fn symbols(self) -> Vec<Value> {
+        let aliases = linked(ffi!(LLVMGetFirstGlobalAlias(self.0)), LLVMGetNextGlobalAlias);
+        let indirect = linked(ffi!(LLVMGetFirstGlobalIFunc(self.0)), LLVMGetNextGlobalIFunc);
+        let functions = self.functions().into_iter().map(Function::value);
+        functions
+            .chain(self.variables())
+            .chain(aliases.into_iter().chain(indirect).map(Value))
+            .collect()
+    }
+
     /// The function, variable or alias with this name.
     pub fn symbol(self, name: &str) -> Option<Value> {
         let (data, size) = (name.as_ptr().cast(), name.len());

@@ -79,6 +79,11 @@ impl Ty {
         Ty(ffi!(LLVMFunctionType(self.0, list, parameters.len() as u32, variadic)))
     }
 
+    /// Of a function's type.
+    pub fn returned(self) -> Ty {
+        Ty(ffi!(LLVMGetReturnType(self.0)))
+    }
+
     /// For the type of a variadic function, how many parameters are fixed.
     pub fn fixed_parameters(self) -> Option<u32> {
         (ffi!(LLVMIsFunctionVarArg(self.0)) != 0).then(|| ffi!(LLVMCountParamTypes(self.0)))

@@ -13,6 +13,17 @@ impl Value {
         (!raw.is_null()).then_some(Value(raw))
     }
 
+    /// The `LLVMValueRef`, for a plugin.
+    pub fn as_foreign(self) -> *mut std::ffi::c_void {
+        self.0.cast()
+    }
+
+    /// # Safety
+    /// It is null, or a live `LLVMValueRef` of the module that is being compiled.
+    pub unsafe fn from_foreign(raw: *mut std::ffi::c_void) -> Option<Value> {
+        Value::new(raw.cast())
+    }
+
     pub fn kind(self) -> ValueKind {
         ffi!(LLVMGetValueKind(self.0))
     }
@@ -74,6 +85,11 @@ impl Value {
         Value::new(ffi!(LLVMGetAggregateElement(self.0, index)))
     }
 
+    /// The C string that a constant pointer is certain to point to, if that is UTF-8.
+    pub fn constant_string(self) -> Option<String> {
+        ffi!(bridge::docc_constant_string(self.0)).exact()
+    }
+
     /// The text of a metadata string that is passed to an intrinsic.
     pub fn keyword(self) -> Option<String> {
         let mut size = 0;
@@ -113,6 +129,27 @@ impl Value {
 
     pub fn set_linkage(self, linkage: Linkage) {
         ffi!(LLVMSetLinkage(self.0, linkage));
+    }
+
+    /// Of a global: the type of what it holds.
+    pub fn contents_type(self) -> Ty {
+        Ty(ffi!(LLVMGlobalGetValueType(self.0)))
+    }
+
+    /// Defines a variable, or fills in its declaration.
+    pub fn initialise(self, initial: Value, linkage: Linkage) {
+        ffi!(bridge::docc_initialise(self.0, initial.0));
+        self.set_linkage(linkage);
+    }
+
+    pub fn set_constant(self, is_constant: bool) {
+        ffi!(LLVMSetGlobalConstant(self.0, is_constant.into()));
+    }
+
+    /// Whether it is a variable of which there is one in the process.
+    pub fn is_shared_variable(self) -> bool {
+        self.kind() == ValueKind::LLVMGlobalVariableValueKind
+            && ffi!(LLVMIsThreadLocal(self.0)) == 0
     }
 
     /// The object that a pointer was derived from, as far as that can be seen.

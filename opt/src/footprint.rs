@@ -1,9 +1,7 @@
 //! What a whole SDFG does with the pointers that it is given, so that a caller can keep its facts.
 
 use crate::origins::{Origin, Origins};
-use docc_sdfg::{
-    Assumption, ContainerId, Effects, Node, Operand, Operation, Sdfg, Storage, Tasklet, Type, visit,
-};
+use docc_sdfg::{ContainerId, Effects, Node, Operand, Sdfg, Storage, Tasklet, Type, visit};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,12 +21,7 @@ pub struct Footprint<'a> {
 
 impl<'a> Footprint<'a> {
     pub fn of(sdfg: &'a Sdfg) -> Footprint<'a> {
-        let mut operations: Vec<&Operation> = visit::operations(&sdfg.body);
-        for assumption in &sdfg.assumptions {
-            if let Assumption::Invariant { operation, .. } = assumption {
-                operations.push(operation);
-            }
-        }
+        let operations = sdfg.operations();
         let mut pointers: Vec<(Use, ContainerId)> = Vec::new();
         let captured = |values: &[Operand]| {
             let scalars = values.iter().filter_map(Operand::as_scalar);

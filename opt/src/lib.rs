@@ -5,6 +5,7 @@ pub mod bounds;
 mod dead_code;
 mod delinearise;
 mod dependence;
+mod extract;
 mod extrema;
 mod folding;
 mod footprint;
@@ -16,18 +17,21 @@ mod presburger;
 mod raise;
 mod refusal;
 pub mod scalars;
+mod touched;
 pub mod transform;
 pub mod work;
 
 pub use dead_code::{remove_dead_code, without_dead_code};
 pub use delinearise::delinearise;
 pub use dependence::{Dependences, Solver, private_arrays};
+pub use extract::extract_regions;
 pub use extrema::recognise_extrema;
 pub use folding::follow_constant_folding;
 pub use footprint::{Footprint, Use};
 pub use overlap::separate_objects;
 pub use raise::raise;
 pub use refusal::{Refusal, require_known_effects};
+pub use touched::{Touched, touched};
 
 use docc_sdfg::ContainerId;
 

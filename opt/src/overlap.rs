@@ -7,8 +7,8 @@ use crate::origins::{Origin, Origins};
 use crate::refusal::describe;
 use crate::{Refusal, Variables};
 use docc_sdfg::{
-    AliasClass, Assumption, Call, Callee, Condition, ContainerId, Effects, Expr, Extent, Memlet,
-    Operation, OperationKind, Pairs, Place, Reason, Sdfg, Storage, Type, visit,
+    AliasClass, Assumption, Call, Condition, ContainerId, Effects, Expr, Extent, Memlet, Operation,
+    OperationKind, Pairs, Place, Reason, Sdfg, Storage, Type, visit,
 };
 
 const MAX_GROUPS: usize = 96;
@@ -108,14 +108,7 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 fn errno_group(sdfg: &mut Sdfg) -> Option<Group> {
     visit::operations(&sdfg.body).iter().find(|op| op.effects() == Effects::Errno)?;
     let address = sdfg.add_variable("errno", Type::Pointer);
-    let call = OperationKind::Call(Call {
-        callee: Callee::Symbol("__errno_location".into()),
-        fixed_arguments: None,
-        keywords: Vec::new(),
-        convention: 0,
-        attributes: Vec::new(),
-        effects: Effects::None,
-    });
+    let call = OperationKind::Call(Call::plain("__errno_location", Effects::None));
     let operation = Operation::new(call, Vec::new(), Some(Place::Scalar(address)));
     sdfg.assumptions.push(Assumption::Invariant { when: Condition::TRUE, operation });
     Some(Group::hidden(Memlet::plain(address, Expr::default(), Type::Int(32)), true))

@@ -1,6 +1,6 @@
 //! Why a loop is left alone. That is an ordinary result, told in the user's terms.
 
-use docc_sdfg::{Callee, ContainerId, Effects, OperationKind, Sdfg, visit};
+use docc_sdfg::{Callee, ContainerId, OperationKind, Sdfg, visit};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -40,6 +40,8 @@ pub enum Refusal {
     NoGain,
     #[error("analysing it ran out of budget; split it into simpler loops")]
     TooComplex,
+    #[error("{reason} (says the plugin `{plugin}`)")]
+    Declined { plugin: String, reason: String },
 }
 
 impl Refusal {
@@ -59,6 +61,7 @@ impl Refusal {
             Self::TooSmall => "TooSmall",
             Self::NoGain => "NoGain",
             Self::TooComplex => "TooComplex",
+            Self::Declined { .. } => "Declined",
         }
     }
 }
@@ -75,7 +78,7 @@ pub fn describe(sdfg: &Sdfg, id: ContainerId, anonymous: &str) -> String {
 /// Every later analysis takes it that memlets show all that the body reads and writes.
 pub fn require_known_effects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     let operations = visit::operations(&sdfg.body);
-    let Some(opaque) = operations.iter().find(|op| op.effects() == Effects::Unknown) else {
+    let Some(opaque) = operations.iter().find(|op| op.effects().is_opaque()) else {
         return Ok(());
     };
     Err(match &opaque.kind {

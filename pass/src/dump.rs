@@ -1,7 +1,8 @@
 //! `-docc-dump-sdfg`: each region after each stage, as text and as JSON.
 
-use crate::settings::Settings;
+use crate::session::Session;
 use docc_llvm::Host;
+use docc_plugin::Context;
 use docc_sdfg::Sdfg;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -11,13 +12,14 @@ const MAX_NAME: usize = 120;
 
 pub struct Dumper<'a> {
     host: &'a Host,
+    context: &'a Context,
     /// The path of the files, up to the stage.
     prefix: Option<PathBuf>,
 }
 
 impl<'a> Dumper<'a> {
-    pub fn new(host: &'a Host, settings: &Settings, region: &str) -> Dumper<'a> {
-        let prefix = settings.dump_dir.as_ref().map(|directory| {
+    pub fn new(host: &'a Host, session: &'a Session, region: &str) -> Dumper<'a> {
+        let prefix = session.settings.dump_dir.as_ref().map(|directory| {
             let source = host.module().source_name();
             let file = Path::new(&source).file_name().unwrap_or_default().to_string_lossy();
             let plain =
@@ -29,13 +31,18 @@ impl<'a> Dumper<'a> {
             (&source, region).hash(&mut hasher);
             directory.join(format!("{name}.{:06x}", hasher.finish() >> 40))
         });
-        Dumper { host, prefix }
+        Dumper { host, context: &session.context, prefix }
     }
 
     pub fn dump(&self, position: usize, stage: &str, sdfg: &Sdfg) {
         let Some(prefix) = &self.prefix else { return };
-        for (extension, text) in [("txt", sdfg.to_string()), ("json", docc_sdfg::json::write(sdfg))]
-        {
+        let json = match self.context.write_sdfg(sdfg) {
+            Ok(json) => json,
+            Err(problem) => {
+                return self.host.error(&format!("docc: cannot dump `{}`: {problem}", sdfg.name));
+            }
+        };
+        for (extension, text) in [("txt", sdfg.to_string()), ("json", json)] {
             let path = prefix.with_added_extension(format!("{position}-{stage}.{extension}"));
             let directory = path.parent().unwrap_or(Path::new("."));
             if let Err(error) =

@@ -1,5 +1,6 @@
 //! Turns a panic into a message, so that a bug in docc costs one function's speed and no more.
 
+use docc_plugin::{Failure, Outcome};
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -7,7 +8,7 @@ thread_local! {
     static LAST_PANIC: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
-pub fn catch<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+pub fn catch<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
     // The hook is this library's own, since it has its own copy of Rust's runtime.
     static QUIET: std::sync::Once = std::sync::Once::new();
     QUIET.call_once(|| {
@@ -17,5 +18,6 @@ pub fn catch<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
             LAST_PANIC.set(format!("{message}{}", place.unwrap_or_default()));
         }));
     });
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(LAST_PANIC.take()))
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Failure::Internal(LAST_PANIC.take())))
 }

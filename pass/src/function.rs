@@ -1,20 +1,19 @@
 //! One function. Each loop is tried as a region, and where that fails, the loops inside it are.
 
-use crate::dump::Dumper;
+use crate::generate::{Generator, describe};
 use crate::pipeline::{self, Environment, Stop};
 use crate::remarks::{Remark, Verdict};
-use crate::settings::Settings;
-use docc_codegen::{Call, Description, Request};
-use docc_lift::{Region, Unliftable, demangle};
+use crate::session::Session;
+use docc_codegen::{Call, Description};
+use docc_lift::{Region, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
-use docc_plugin::{Context, Machine};
+use docc_plugin::Outcome;
 use docc_sdfg::Sdfg;
 use std::collections::HashSet;
 
 pub struct Job<'a> {
     pub host: &'a Host,
-    pub context: &'a Context,
-    pub settings: &'a Settings,
+    pub session: &'a Session,
     pub original: Function,
 }
 
@@ -36,7 +35,7 @@ pub fn has_loop(function: Function) -> bool {
 
 impl Job<'_> {
     /// Returns an improved copy, or `None`. Either way it may have added functions to the module.
-    pub fn run(&self) -> Result<Option<Function>, String> {
+    pub fn run(&self) -> Outcome<Option<Function>> {
         let flow = ControlFlow::of(self.host, self.original);
         // Such a cycle is no loop to LLVM, so nothing below would mention it.
         for &block in flow.order.iter().filter(|&&block| flow.loops_around(block).next().is_none())
@@ -81,16 +80,15 @@ impl Job<'_> {
             remarks.push(Remark { at: candidate.start, verdict });
         }
 
-        accepted.iter().try_for_each(|region| self.insert(copy, region))?;
+        let generator = Generator::new(self.session);
+        accepted.iter().try_for_each(|region| insert(&generator, copy, region))?;
         let name = self.original.name();
         assert!(
-            !self.settings.faulty.iter().any(|pattern| pattern.is_match(&name)),
+            !self.session.settings.faulty.iter().any(|pattern| pattern.is_match(&name)),
             "asked for by -docc-inject-panic"
         );
-        let generated =
-            copy.followers().into_iter().filter(|function| !function.value().is_declaration());
         if !accepted.is_empty() {
-            generated.chain([copy]).try_for_each(Function::verify)?;
+            generator.finish(copy.followers().into_iter().chain([copy]))?;
         }
         remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
         Ok((!accepted.is_empty()).then_some(copy))
@@ -105,47 +103,20 @@ impl Job<'_> {
             1 + flow.loops.iter().take_while(|other| other.header != candidate.header).count();
         let name = format!("{}.docc.{number}", self.original.name());
         let (mut sdfg, region) = docc_lift::lift(self.host, flow, candidate, &name)?;
-        let environment = Environment {
-            context: self.context,
-            settings: self.settings,
-            machine: self.machine(),
-            dumper: Dumper::new(self.host, self.settings, &name),
-        };
+        let environment = Environment::new(self.host, self.session, self.original, &name);
         let verdict = pipeline::run(&mut sdfg, &environment)?;
-        let position = candidate.start.map(DebugLocation::position);
-        let description = Description {
-            function: demangle(&self.original.name()),
-            location: position.map_or(format!("loop {number}"), |at| {
-                format!("{}:{}:{}", at.file, at.line, at.column)
-            }),
-            summary: verdict.name.into(),
-        };
+        let description = describe(self.original, candidate.start, number, &verdict.name);
         Ok((Accepted { sdfg, region, start: candidate.start, description }, verdict))
     }
+}
 
-    fn machine(&self) -> Machine {
-        let facts = self.host.target_facts(self.original);
-        let known_or = |value: u32, usual: u64| if value == 0 { usual } else { value.into() };
-        Machine {
-            vector_bytes: (facts.vector_bits / 8).into(),
-            vector_registers: known_or(facts.vector_registers, 16),
-            l1_bytes: known_or(facts.l1_bytes, 32 << 10),
-            l2_bytes: known_or(facts.l2_bytes, 256 << 10),
-        }
-    }
-
-    fn insert(&self, copy: Function, accepted: &Accepted) -> Result<(), String> {
-        let Accepted { sdfg, region, start, description } = accepted;
-        let Settings { target, runtime_dir, .. } = self.settings;
-        let request =
-            Request { context: self.context, target, sdfg, parent: copy, description, runtime_dir };
-        let emitted = region.splice(|builder, original| {
-            let (arguments, type_tags) = (&region.arguments, &region.type_tags);
-            docc_codegen::emit_region(
-                &request,
-                &Call { builder, original, arguments, location: *start, type_tags },
-            )
-        });
-        emitted.map_err(|error| error.to_string())
-    }
+fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome {
+    let Accepted { sdfg, region, start, description } = accepted;
+    region.splice(|builder, original| {
+        let (arguments, type_tags) = (&region.arguments, &region.type_tags);
+        docc_codegen::emit_region(
+            &generator.request(sdfg, copy, description),
+            &Call { builder, original, arguments, location: *start, type_tags },
+        )
+    })
 }

@@ -4,15 +4,17 @@
 mod dump;
 mod failure;
 mod function;
+mod generate;
 mod pipeline;
 mod remarks;
+mod replace;
 mod schedule;
+mod session;
 mod settings;
 mod unit;
 
 use docc_llvm::{Host, Pass, PluginInfo};
-use docc_plugin::Context;
-use settings::Settings;
+use session::Session;
 use std::ffi::CStr;
 
 const VERSION: &CStr =
@@ -29,15 +31,18 @@ pub extern "C" fn plugin_info() -> PluginInfo {
 struct Docc;
 
 impl Pass for Docc {
-    fn run(host: &Host) -> bool {
-        let mut context = Context::with(docc_builtins::PLUGINS);
-        settings::declare(&mut context);
-        match Settings::read(host, &context) {
-            Ok(Some(settings)) => unit::optimise(host, &context, &settings),
-            Ok(None) => false,
-            Err(message) => {
-                host.error(&format!("docc: {message}"));
-                false
+    fn at_start(host: &Host) -> bool {
+        Session::get(host).is_some_and(|session| replace::replace_functions(host, session))
+    }
+
+    fn before_inlining(host: &Host) -> bool {
+        let Some(session) = Session::get(host) else { return false };
+        let is_changed = session.settings.optimises_loops() && unit::optimise(host, session);
+        match docc_codegen::link_stub(host.module()) {
+            Ok(is_linked) => is_changed || is_linked,
+            Err(problem) => {
+                host.error(&format!("docc: cannot add the runtime's stub: {problem}"));
+                true
             }
         }
     }

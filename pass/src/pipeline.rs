@@ -2,10 +2,13 @@
 
 use crate::dump::Dumper;
 use crate::remarks::Verdict;
+use crate::schedule::{schedule, schedule_as_declared};
+use crate::session::Session;
 use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
+use docc_llvm::{Function, Host};
 use docc_opt::{Refusal, work};
-use docc_plugin::{Context, Machine};
+use docc_plugin::{Context, Failure, Machine, rewrite_for_target};
 use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, VerifyError, visit};
 use std::panic::{self, AssertUnwindSafe};
 
@@ -16,10 +19,28 @@ pub struct Environment<'a> {
     pub dumper: Dumper<'a>,
 }
 
+impl<'a> Environment<'a> {
+    pub fn new(host: &'a Host, session: &'a Session, function: Function, region: &str) -> Self {
+        let Session { context, settings, .. } = session;
+        let dumper = Dumper::new(host, session, region);
+        Environment { context, settings, machine: machine(host, function), dumper }
+    }
+}
+
+pub fn machine(host: &Host, function: Function) -> Machine {
+    let facts = host.target_facts(function);
+    let known_or = |value: u32, usual: u64| if value == 0 { usual } else { value.into() };
+    Machine {
+        vector_bytes: (facts.vector_bits / 8).into(),
+        vector_registers: known_or(facts.vector_registers, 16),
+        l1_bytes: known_or(facts.l1_bytes, 32 << 10),
+        l2_bytes: known_or(facts.l2_bytes, 256 << 10),
+    }
+}
+
 pub enum Stop {
     Refused(Verdict),
-    /// A bug in docc or in a plugin.
-    Failed(String),
+    Failed(Failure),
 }
 
 impl<T: Into<Verdict>> From<T> for Stop {
@@ -41,6 +62,9 @@ const ANALYSIS: &[Stage] = &[
     // After overlap, which may let two pointers be one array.
     ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
 ];
+
+/// For a nest whose author has said which loops are maps.
+const DECLARED: &[Stage] = &[("size", estimate_work)];
 
 const ROUNDTRIP: &[Stage] = &[("folding", follow_folding_if_needed)];
 
@@ -67,38 +91,66 @@ fn infallibly(stage: fn(&mut Sdfg), sdfg: &mut Sdfg) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// The last stage, which also says what was done.
+type Finish = fn(&mut Sdfg, &Environment) -> Result<Verdict, Stop>;
+
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
-    match panic::catch_unwind(AssertUnwindSafe(|| run_stages(sdfg, environment))) {
+    match environment.settings.roundtrip {
+        true => run_catching(sdfg, environment, ROUNDTRIP, round_trip),
+        false => run_catching(sdfg, environment, ANALYSIS, schedule),
+    }
+}
+
+/// Schedules a region's maps and reductions without analysing or moving any loop.
+pub fn run_as_declared(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    run_catching(sdfg, environment, DECLARED, schedule_as_declared)
+}
+
+fn run_catching(
+    sdfg: &mut Sdfg,
+    environment: &Environment,
+    stages: &[Stage],
+    finish: Finish,
+) -> Result<Verdict, Stop> {
+    match panic::catch_unwind(AssertUnwindSafe(|| run_stages(sdfg, environment, stages, finish))) {
         Ok(outcome) => outcome,
         Err(cause) if cause.is::<CoefficientOverflow>() => Err(Refusal::TooComplex.into()),
         Err(cause) => panic::resume_unwind(cause),
     }
 }
 
-fn run_stages(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+fn run_stages(
+    sdfg: &mut Sdfg,
+    environment: &Environment,
+    stages: &[Stage],
+    finish: Finish,
+) -> Result<Verdict, Stop> {
     let mut position = 0;
     let mut finished = |stage: &str, sdfg: &Sdfg| {
         environment.dumper.dump(position, stage, sdfg);
         position += 1;
         docc_sdfg::verify(sdfg).map_err(|error| match error {
             VerifyError::HugeCoefficient(_) | VerifyError::TooDeep => Refusal::TooComplex.into(),
-            _ => Stop::Failed(format!("after `{stage}`: {error}")),
+            _ => Stop::Failed(Failure::Internal(format!("after `{stage}`: {error}"))),
         })
     };
     finished("lift", sdfg)?;
-    for (name, stage) in if environment.settings.roundtrip { ROUNDTRIP } else { ANALYSIS } {
+    for (name, stage) in stages {
         stage(sdfg)?;
         finished(name, sdfg)?;
     }
-    if environment.settings.roundtrip {
-        *sdfg =
-            environment.context.read_sdfg(&docc_sdfg::json::write(sdfg)).map_err(Stop::Failed)?;
-        let sentence = "loop lifted, stored, read back and lowered".into();
-        return Ok(Verdict { is_optimised: true, name: "Roundtrip", sentence });
-    }
-    let verdict = crate::schedule::schedule(sdfg, environment)?;
+    let verdict = finish(sdfg, environment)?;
     finished("schedule", sdfg)?;
+    rewrite_for_target(environment.context, &environment.settings.target, sdfg)
+        .map_err(Stop::Failed)?;
     Ok(verdict)
+}
+
+fn round_trip(sdfg: &mut Sdfg, Environment { context, .. }: &Environment) -> Result<Verdict, Stop> {
+    let read_back = context.write_sdfg(sdfg).and_then(|stored| context.read_sdfg(&stored));
+    *sdfg = read_back.map_err(|problem| Stop::Failed(Failure::Internal(problem)))?;
+    let sentence = "loop lifted, stored, read back and lowered".into();
+    Ok(Verdict { is_optimised: true, name: "Roundtrip".into(), sentence })
 }
 
 /// Also refuses a region whose own loop could not be counted.

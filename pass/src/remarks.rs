@@ -7,13 +7,17 @@ use docc_opt::Refusal;
 pub struct Verdict {
     pub is_optimised: bool,
     /// Scripts match on it.
-    pub name: &'static str,
+    pub name: String,
     pub sentence: String,
 }
 
 impl Verdict {
     fn refused(name: &'static str, reason: impl std::fmt::Display) -> Verdict {
-        Verdict { is_optimised: false, name, sentence: format!("loop left as it is: {reason}") }
+        Verdict {
+            is_optimised: false,
+            name: name.into(),
+            sentence: format!("loop left as it is: {reason}"),
+        }
     }
 }
 

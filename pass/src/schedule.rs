@@ -1,11 +1,11 @@
 //! Normalises a region's nests, runs the target's schedulers on them, and keeps the best result.
 
-use crate::pipeline::Environment;
+use crate::pipeline::{Environment, Stop};
 use crate::remarks::Verdict;
 use docc_opt::bounds::Scope;
 use docc_opt::transform::{Site, sink_recomputable, split_nest};
 use docc_opt::{Refusal, Solver, Variables, liveness, work};
-use docc_plugin::{Improvement, Nest};
+use docc_plugin::{Improvement, Nest, Outcome};
 use docc_sdfg::visit::join_blocks;
 use docc_sdfg::{Assumption, Loop, Node, Reason, Sdfg};
 
@@ -13,6 +13,13 @@ use docc_sdfg::{Assumption, Loop, Node, Reason, Sdfg};
 const MAX_UNIMPROVED: f64 = 0.3;
 /// Splitting a nest loses reuse that the estimate does not see, so it must win clearly.
 const SPLIT_PENALTY: f64 = 1.3;
+
+/// Whether schedulers may reshape loops, or only give them schedules.
+#[derive(Clone, Copy, PartialEq)]
+enum Loops {
+    Free,
+    Fixed,
+}
 
 /// One way to schedule a region.
 struct Candidate {
@@ -25,13 +32,15 @@ struct Candidate {
     scheduled: f64,
 }
 
-pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Refusal> {
+pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     let solver = Solver::default();
     let split = each_nest(sdfg, &solver, |site, nest| split_nest(sdfg, site, nest));
     let is_split = split.len() > sdfg.body.len();
-    let whole = Candidate::new(sdfg, sdfg.body.clone(), &solver, environment);
+    let attempt =
+        |body| Candidate::new(sdfg, body, Loops::Free, &solver, environment).map_err(Stop::Failed);
+    let whole = attempt(sdfg.body.clone())?;
     let obstacle = whole.obstacle.clone().unwrap_or(Refusal::NoGain);
-    let split = is_split.then(|| Candidate::new(sdfg, split, &solver, environment));
+    let split = is_split.then(|| attempt(split)).transpose()?;
 
     let is_worthwhile =
         |candidate: &Candidate| candidate.unimproved <= candidate.original * MAX_UNIMPROVED;
@@ -43,6 +52,18 @@ pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, R
     *sdfg = best.sdfg;
     docc_opt::remove_dead_code(sdfg);
     Ok(describe(sdfg, &best.improvements))
+}
+
+pub fn schedule_as_declared(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    let candidate =
+        Candidate::new(sdfg, sdfg.body.clone(), Loops::Fixed, &Solver::default(), environment);
+    let Candidate { sdfg: scheduled, improvements, obstacle, .. } =
+        candidate.map_err(Stop::Failed)?;
+    if improvements.is_empty() {
+        return Err(obstacle.unwrap_or(Refusal::NoGain).into());
+    }
+    *sdfg = scheduled;
+    Ok(describe(sdfg, &improvements))
 }
 
 /// The body with each outermost loop replaced.
@@ -69,9 +90,16 @@ fn site_of<'a>(body: &[Node], index: usize, solver: &'a Solver) -> Site<'a> {
 }
 
 impl Candidate {
-    fn new(sdfg: &Sdfg, body: Vec<Node>, solver: &Solver, environment: &Environment) -> Candidate {
+    fn new(
+        sdfg: &Sdfg,
+        body: Vec<Node>,
+        loops: Loops,
+        solver: &Solver,
+        environment: &Environment,
+    ) -> Outcome<Candidate> {
         let (context, machine) = (environment.context, environment.machine);
-        let target = &context.schedulers.targets[&environment.settings.target];
+        let target =
+            context.schedulers.targets.get(&environment.settings.target).expect("it was a choice");
         let mut candidate = Candidate {
             sdfg: sdfg.clone(),
             improvements: Vec::new(),
@@ -87,14 +115,17 @@ impl Candidate {
             match node.as_loop().cloned() {
                 Some(mut root) => {
                     let site = site_of(&body, index, solver);
-                    sink_recomputable(sdfg, &site, &mut root);
+                    if loops == Loops::Free {
+                        sink_recomputable(sdfg, &site, &mut root);
+                    }
                     let mut nest =
                         Nest::new(context, target, machine, &mut candidate.sdfg, site, root);
+                    nest.is_tuned = loops == Loops::Fixed;
                     for name in &target.schedulers {
                         let scheduler = context.schedulers.schedulers.get(name);
                         scheduler
                             .unwrap_or_else(|| panic!("no scheduler is named `{name}`"))
-                            .schedule(&mut nest);
+                            .schedule(&mut nest)?;
                     }
                     let Nest { before, root, after, improvements, obstacle, .. } = nest;
                     gain = improvements.iter().map(|improvement| improvement.gain).product();
@@ -109,7 +140,7 @@ impl Candidate {
             candidate.unimproved += if gain > 1.0 { 0.0 } else { cost };
         }
         candidate.sdfg.body = join_blocks(scheduled);
-        candidate
+        Ok(candidate)
     }
 }
 
@@ -135,7 +166,7 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
     let main = improvements.iter().max_by(|a, b| a.gain.total_cmp(&b.gain));
     Verdict {
         is_optimised: true,
-        name: main.map_or("Optimised", |improvement| improvement.name),
+        name: main.map_or("Optimised", |improvement| &improvement.name).into(),
         sentence: format!("loop optimised: {}{proviso}", phrases.join(", and ")),
     }
 }

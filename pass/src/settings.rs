@@ -1,50 +1,72 @@
 //! The core's `-docc-` flags.
 
-use docc_llvm::Host;
-use docc_plugin::{Context, OptionKind, Options};
+use docc_llvm::{Function, Host};
+use docc_plugin::{Context, NO_TARGET, OptionKind, Options};
 use regex_lite::Regex;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, OsStr};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-const NO_TARGET: &str = "none";
+/// Each flag's name, the placeholder of its value if it has one, and its help.
+const FLAGS: &[(&str, &str, &str)] = &[
+    ("tune", "TARGET", "The target to schedule loops for."),
+    ("plugins", "LIBRARY,...", "Load these plugins."),
+    ("spec-constant", "ID=VALUE", "Set a specialisation constant of the plugins' SDFGs."),
+    ("func-blacklist", "REGEX", "Skip the functions whose mangled names match."),
+    ("noop", "", "Skip every function."),
+    ("dump-sdfg", "", "Write each region after each stage."),
+    ("work-dir", "DIR", "Where to write them."),
+    ("roundtrip", "", "For testing: lower every loop unscheduled, through JSON."),
+    ("strict", "", "Fail the build on an internal error."),
+    ("runtime-dir", "DIR", "Where programs look for the runtime last."),
+    ("inject-panic", "REGEX", "For testing: cause an internal error in the matching functions."),
+    ("help", "", "List these flags."),
+];
 
 pub struct Settings {
     pub target: String,
+    pub noop: bool,
     /// Lower every loop unscheduled, through JSON.
     pub roundtrip: bool,
     pub strict: bool,
-    pub blacklist: Vec<Regex>,
+    blacklist: Vec<Regex>,
     /// Functions in which to panic, to test the recovery.
     pub faulty: Vec<Regex>,
     pub dump_dir: Option<PathBuf>,
     pub runtime_dir: String,
+    /// By id. What a value means depends on the constant's type.
+    pub spec_constants: BTreeMap<u32, String>,
 }
 
 pub fn declare(context: &mut Context) {
-    let targets =
-        [NO_TARGET.to_owned()].into_iter().chain(context.schedulers.targets.keys().cloned());
-    let flags = [
-        ("tune", OptionKind::Choice(targets.collect())),
-        ("func-blacklist", OptionKind::Text("REGEX")),
-        ("noop", OptionKind::Switch),
-        ("dump-sdfg", OptionKind::Switch),
-        ("work-dir", OptionKind::Text("DIR")),
-        ("roundtrip", OptionKind::Switch),
-        ("strict", OptionKind::Switch),
-        ("runtime-dir", OptionKind::Text("DIR")),
-        ("inject-panic", OptionKind::Text("REGEX")),
-    ];
-    flags.into_iter().for_each(|(name, kind)| context.options.declare(name, kind));
+    for &(name, placeholder, help) in FLAGS {
+        let kind = if placeholder.is_empty() {
+            OptionKind::Switch
+        } else {
+            OptionKind::Text(placeholder.into())
+        };
+        context.options.declare(name, kind, help).expect("no built-in plugin has this flag");
+    }
 }
 
 impl Settings {
-    /// `None` if there is nothing to do.
-    pub fn read(host: &Host, context: &Context) -> Result<Option<Settings>, String> {
-        let options = context.options.parse(&host.flags()).map_err(|error| error.to_string())?;
+    /// Call it once every plugin has registered.
+    pub fn read(host: &Host, context: &mut Context, flags: &[Vec<u8>]) -> Result<Settings, String> {
+        let targets = context.schedulers.targets.iter().map(|(name, _)| name.clone());
+        context.options.restrict("tune", [NO_TARGET.into()].into_iter().chain(targets).collect());
+        let options = context.options.parse(flags).map_err(|error| error.to_string())?;
+        if options.is_set("help") {
+            for (usage, help) in context.options.list() {
+                _ = writeln!(std::io::stdout(), "  {usage}\n      {help}");
+            }
+        }
         let default =
             context.schedulers.default_target.clone().filter(|_| host.optimises_for_speed());
         let asked = options.value("tune").map(|name| name.to_string_lossy().into_owned());
+        let target = asked.or(default).unwrap_or(NO_TARGET.into());
+        context.options.publish(&target, &options);
         let work_dir = || options.value("work-dir").map_or("docc-work".into(), PathBuf::from);
         let runtime_dir = options
             .value("runtime-dir")
@@ -53,18 +75,43 @@ impl Settings {
             .unwrap_or_default();
         // A program may run from anywhere.
         let runtime_dir = std::path::absolute(&runtime_dir).unwrap_or(runtime_dir);
-        let settings = Settings {
-            target: asked.or(default).unwrap_or(NO_TARGET.into()),
+        Ok(Settings {
+            target,
+            noop: options.is_set("noop"),
             roundtrip: options.is_set("roundtrip"),
             strict: options.is_set("strict"),
             blacklist: patterns(&options, "func-blacklist")?,
             faulty: patterns(&options, "inject-panic")?,
             dump_dir: options.is_set("dump-sdfg").then(work_dir),
             runtime_dir: runtime_dir.to_string_lossy().into_owned(),
-        };
-        let is_idle = options.is_set("noop") || settings.target == NO_TARGET && !settings.roundtrip;
-        Ok((!is_idle).then_some(settings))
+            spec_constants: spec_constants(&options)?,
+        })
     }
+
+    pub fn optimises_loops(&self) -> bool {
+        !self.noop && (self.target != NO_TARGET || self.roundtrip)
+    }
+
+    /// Whether it has a body that docc may change.
+    pub fn admits(&self, function: Function) -> bool {
+        let name = function.name();
+        !function.value().is_declaration()
+            && !name.starts_with("__docc_")
+            && !self.blacklist.iter().any(|pattern| pattern.is_match(&name))
+            && !function.has_attribute(crate::generate::DONE)
+    }
+}
+
+fn spec_constants(options: &Options) -> Result<BTreeMap<u32, String>, String> {
+    let read = |text: &std::ffi::OsString| {
+        let text = text.to_string_lossy();
+        let pair =
+            text.split_once('=').and_then(|(id, value)| Some((id.parse().ok()?, value.into())));
+        pair.ok_or(format!(
+            "`-docc-spec-constant` does not take `{text}`; write -docc-spec-constant=ID=VALUE"
+        ))
+    };
+    options.values("spec-constant").iter().map(read).collect()
 }
 
 fn patterns(options: &Options, name: &str) -> Result<Vec<Regex>, String> {

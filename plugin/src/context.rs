@@ -2,51 +2,105 @@
 
 use crate::{
     LibraryDispatcher, LibrarySerializer, LoopDispatcher, NodeDispatcher, NodeKind, OptionRegistry,
-    SchedulerRegistry, TileTarget,
+    Scheduler, Target, TileTarget,
 };
-use docc_sdfg::{OperationKind, Sdfg, visit};
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
-/// In place of a target's name: for every target that has no entry of its own.
-pub const ANY_TARGET: &str = "*";
+pub use docc_plugin_abi::ANY_TARGET;
 
+/// A built-in plugin.
 pub struct Plugin {
     pub name: &'static str,
     pub description: &'static str,
     /// Called once, before flags are parsed.
-    pub register: fn(&mut Context),
+    pub register: fn(&mut Context) -> Registered,
 }
 
-/// Entries by key. A later entry replaces an earlier one, so a plugin can override a built-in.
-pub struct Registry<K, T: ?Sized>(BTreeMap<K, Box<T>>);
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the {kind} {key} is registered twice")]
+pub struct Duplicate {
+    kind: &'static str,
+    key: String,
+}
 
-impl<K, T: ?Sized> Default for Registry<K, T> {
-    fn default() -> Self {
-        Registry(BTreeMap::new())
+pub type Registered = Result<(), Duplicate>;
+
+pub trait Key: Ord {
+    fn describe(&self) -> String;
+}
+
+impl Key for String {
+    fn describe(&self) -> String {
+        format!("`{self}`")
     }
 }
 
-impl<K: Ord, T: ?Sized> Registry<K, T> {
-    pub fn add(&mut self, key: impl Into<K>, entry: Box<T>) {
-        self.0.insert(key.into(), entry);
+impl Key for NodeKind {
+    fn describe(&self) -> String {
+        format!("`{self:?}`")
+    }
+}
+
+impl<K: Key> Key for (K, String) {
+    fn describe(&self) -> String {
+        format!("{} for the target `{}`", self.0.describe(), self.1)
+    }
+}
+
+/// Entries by key.
+pub struct Registry<K, T: ?Sized> {
+    /// What messages call an entry.
+    kind: &'static str,
+    entries: BTreeMap<K, Box<T>>,
+}
+
+impl<K: Key, T: ?Sized> Registry<K, T> {
+    pub fn new(kind: &'static str) -> Self {
+        Registry { kind, entries: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, key: impl Into<K>, entry: Box<T>) -> Registered {
+        let key = key.into();
+        if self.entries.contains_key(&key) {
+            return Err(Duplicate { kind: self.kind, key: key.describe() });
+        }
+        self.entries.insert(key, entry);
+        Ok(())
     }
 
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&T>
     where
         K: Borrow<Q>,
     {
-        self.0.get(key).map(Box::as_ref)
+        self.entries.get(key).map(Box::as_ref)
+    }
+
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut T>
+    where
+        K: Borrow<str>,
+    {
+        self.entries.get_mut(key).map(Box::as_mut)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &T)> {
+        self.entries.iter().map(|(key, entry)| (key, entry.as_ref()))
     }
 }
 
-impl<K: Ord + Clone, T: ?Sized> Registry<(K, String), T> {
+impl<K: Key + Clone, T: ?Sized> Registry<(K, String), T> {
     pub fn for_target(&self, key: K, target: &str) -> Option<&T> {
         [target, ANY_TARGET].into_iter().find_map(|target| self.get(&(key.clone(), target.into())))
     }
 }
 
-#[derive(Default)]
+pub struct SchedulerRegistry {
+    pub schedulers: Registry<String, dyn Scheduler>,
+    pub targets: Registry<String, Target>,
+    /// The target at `-O2` and `-O3` when none is asked for.
+    pub default_target: Option<String>,
+}
+
 pub struct Context {
     /// By library node code.
     pub library_serializers: Registry<String, dyn LibrarySerializer>,
@@ -66,22 +120,23 @@ pub struct Context {
 
 impl Context {
     pub fn with(plugins: &[Plugin]) -> Context {
-        let mut context = Context::default();
-        plugins.iter().for_each(|plugin| (plugin.register)(&mut context));
-        context
-    }
-
-    /// Reads an SDFG, and lets each library node's serializer check it.
-    pub fn read_sdfg(&self, json: &str) -> Result<Sdfg, String> {
-        let sdfg = docc_sdfg::json::read(json).map_err(|error| error.to_string())?;
-        for operation in visit::operations(&sdfg.body) {
-            let OperationKind::Library(node) = &operation.kind else { continue };
-            let serializer = self.library_serializers.get(&node.code);
-            let checked = serializer
-                .ok_or("no plugin defines it".into())
-                .and_then(|s| s.check(node, operation));
-            checked.map_err(|problem| format!("library node `{}`: {problem}", node.code))?;
+        let mut context = Context {
+            library_serializers: Registry::new("library node serializer"),
+            library_dispatchers: Registry::new("library node dispatcher"),
+            map_dispatchers: Registry::new("map dispatcher"),
+            reduce_dispatchers: Registry::new("reduce dispatcher"),
+            node_dispatchers: Registry::new("node dispatcher"),
+            schedulers: SchedulerRegistry {
+                schedulers: Registry::new("scheduler"),
+                targets: Registry::new("target"),
+                default_target: None,
+            },
+            tile_targets: Registry::new("tile target"),
+            options: OptionRegistry::default(),
+        };
+        for plugin in plugins {
+            (plugin.register)(&mut context).expect("built-in plugins have keys of their own");
         }
-        Ok(sdfg)
+        context
     }
 }

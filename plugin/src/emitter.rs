@@ -1,15 +1,11 @@
 //! Code generation as dispatchers see it.
 
+use crate::{Context, Outcome, Rewriter};
 use docc_llvm::{Builder, Function, Ty, Value};
 use docc_sdfg::{
-    ContainerId, Expr, LibraryNode, Loop, Memlet, Node, Operand, Operation, Sdfg, Type,
+    ContainerId, Expr, LibraryNode, Loop, LoopKind, Memlet, Node, Operand, Operation, Place, Sdfg,
+    Type,
 };
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct EmitError(pub String);
-
-pub type Emitted<T = ()> = Result<T, EmitError>;
 
 /// Inside an outlined loop: the iterations to run, and who runs them.
 pub struct Piece {
@@ -24,6 +20,7 @@ pub struct Piece {
 pub struct Outlined {
     pub function: Function,
     pub context: Value,
+    pub context_bytes: u64,
 }
 
 /// Appends the code of an SDFG to one function.
@@ -40,16 +37,22 @@ pub trait Emitter {
     fn expr(&mut self, expr: &Expr) -> Value;
     fn read(&mut self, operand: &Operand) -> Value;
     fn assign(&mut self, variable: ContainerId, value: Value);
+    fn write(&mut self, place: &Place, value: Value);
     fn address(&mut self, memlet: &Memlet) -> Value;
-    fn nodes(&mut self, nodes: &[Node]) -> Emitted;
+    fn nodes(&mut self, nodes: &[Node]) -> Outcome;
+
+    /// One node as if it had no dispatcher, and so a map in order. Those inside it are dispatched.
+    fn lower_plainly(&mut self, node: &Node) -> Outcome;
+    /// Says whom to blame should the code turn out invalid.
+    fn note_plugin(&mut self, name: &str);
 
     /// A loop from `begin` up to `end` around what `body` emits for each index.
     fn count(
         &mut self,
         begin: Value,
         end: Value,
-        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Emitted,
-    ) -> Emitted;
+        body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Outcome,
+    ) -> Outcome;
 
     /// A new function in which `body` can emit iterations of `counted`. It has the values that
     /// those need, and its own transients.
@@ -57,11 +60,11 @@ pub trait Emitter {
         &mut self,
         counted: &Loop,
         passed: &[Value],
-        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
-    ) -> Emitted<Outlined>;
+        body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Outcome,
+    ) -> Outcome<Outlined>;
 
     /// Some iterations of a loop, in order.
-    fn iterations(&mut self, counted: &Loop, begin: Value, end: Value) -> Emitted {
+    fn iterations(&mut self, counted: &Loop, begin: Value, end: Value) -> Outcome {
         self.count(begin, end, &mut |emitter, index| {
             emitter.assign(counted.counter, index);
             emitter.nodes(&counted.body)
@@ -69,28 +72,59 @@ pub trait Emitter {
     }
 }
 
-/// A library node's payload is JSON already. Its serializer says whether one that was read is valid.
-pub trait LibrarySerializer {
-    fn check(&self, node: &LibraryNode, edges: &Operation) -> Result<(), String>;
-}
-
+/// Like the other dispatchers, it emits only the nodes that its rewriter, if any, has left.
 pub trait LibraryDispatcher {
-    fn emit(&self, emitter: &mut dyn Emitter, node: &LibraryNode, edges: &Operation) -> Emitted;
+    fn rewriter(&self) -> Option<&dyn Rewriter> {
+        None
+    }
+
+    fn emit(&self, emitter: &mut dyn Emitter, node: &LibraryNode, edges: &Operation) -> Outcome;
 }
 
-/// Emits a `Map` or a `Reduce` that has a certain kind of schedule.
+/// Lowers a `Map` or a `Reduce` that has a certain kind of schedule.
 pub trait LoopDispatcher {
-    fn emit(&self, emitter: &mut dyn Emitter, counted: &Loop) -> Emitted;
+    fn rewriter(&self) -> Option<&dyn Rewriter> {
+        None
+    }
+
+    fn emit(&self, emitter: &mut dyn Emitter, counted: &Loop) -> Outcome;
+}
+
+pub trait NodeDispatcher {
+    fn rewriter(&self) -> Option<&dyn Rewriter> {
+        None
+    }
+
+    fn emit(&self, emitter: &mut dyn Emitter, node: &Node) -> Outcome;
 }
 
 /// The nodes whose lowering a target can replace.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NodeKind {
     Block,
     For,
     IfElse,
+    While,
+    Sequence,
 }
 
-pub trait NodeDispatcher {
-    fn emit(&self, emitter: &mut dyn Emitter, node: &Node) -> Emitted;
+impl NodeKind {
+    pub fn of(node: &Node) -> Option<NodeKind> {
+        match node {
+            Node::Block(_) => Some(NodeKind::Block),
+            Node::Loop(counted) => (counted.kind == LoopKind::For).then_some(NodeKind::For),
+            Node::IfElse { .. } => Some(NodeKind::IfElse),
+            Node::While { .. } => Some(NodeKind::While),
+            Node::Sequence { .. } => Some(NodeKind::Sequence),
+            Node::Break(_) | Node::Continue(_) | Node::Return(_) => None,
+        }
+    }
+}
+
+impl Context {
+    pub fn loop_dispatcher(&self, counted: &Loop) -> Option<&dyn LoopDispatcher> {
+        let registry =
+            if counted.is_map() { &self.map_dispatchers } else { &self.reduce_dispatchers };
+        registry.get(&counted.schedule()?.kind)
+    }
 }

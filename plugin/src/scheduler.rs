@@ -1,16 +1,18 @@
 //! Schedulers, and the targets that are made of them.
 
-use crate::{Context, Machine, Registry};
+use crate::{Context, Machine, Outcome};
 use docc_opt::Refusal;
 use docc_opt::transform::Site;
 use docc_sdfg::{Expr, Loop, Node, Sdfg};
-use std::collections::BTreeMap;
+
+/// As a target: schedule nothing.
+pub const NO_TARGET: &str = "none";
 
 /// Something that a scheduler did, for the remark and for choosing between schedules.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Improvement {
     /// The remark's name. Scripts match on it: never rename one.
-    pub name: &'static str,
+    pub name: String,
     /// A phrase such as "runs on threads".
     pub description: String,
     /// Roughly how many times faster the nest gets.
@@ -25,6 +27,8 @@ pub struct Nest<'a> {
     /// For declarations and assumptions. Its body is not this nest.
     pub sdfg: &'a mut Sdfg,
     pub site: Site<'a>,
+    /// As it was before any scheduler.
+    pub original: Loop,
     pub before: Vec<Node>,
     pub root: Loop,
     pub after: Vec<Node>,
@@ -51,6 +55,7 @@ impl<'a> Nest<'a> {
             machine,
             sdfg,
             site,
+            original: root.clone(),
             before,
             root,
             after,
@@ -60,22 +65,22 @@ impl<'a> Nest<'a> {
         }
     }
 
-    pub fn improved(&mut self, name: &'static str, description: impl Into<String>, gain: f64) {
+    pub fn improved(&mut self, name: &str, description: impl Into<String>, gain: f64) {
         let description = description.into();
         if !self.improvements.iter().any(|known| known.description == description) {
-            self.improvements.push(Improvement { name, description, gain });
+            self.improvements.push(Improvement { name: name.into(), description, gain });
         }
     }
 
     /// How many workers will share the outermost map.
     pub fn workers(&mut self) -> Expr {
-        if self.target.is_threaded { self.sdfg.workers().into() } else { 1.into() }
+        if self.target.is_parallel { self.sdfg.workers().into() } else { 1.into() }
     }
 }
 
 pub trait Scheduler {
     /// Improves the nest, or leaves it as it is.
-    fn schedule(&self, nest: &mut Nest);
+    fn schedule(&self, nest: &mut Nest) -> Outcome;
 }
 
 /// What `-docc-tune` selects.
@@ -84,13 +89,6 @@ pub struct Target {
     pub schedulers: Vec<String>,
     /// The name of its tile target.
     pub tiles: String,
-    pub is_threaded: bool,
-}
-
-#[derive(Default)]
-pub struct SchedulerRegistry {
-    pub schedulers: Registry<String, dyn Scheduler>,
-    pub targets: BTreeMap<String, Target>,
-    /// The target at `-O2` and `-O3` when none is asked for.
-    pub default_target: Option<String>,
+    /// Several workers will share the outermost map.
+    pub is_parallel: bool,
 }

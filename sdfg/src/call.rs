@@ -16,6 +16,20 @@ pub struct Call {
     pub effects: Effects,
 }
 
+impl Call {
+    /// An ordinary call of a function that takes a fixed number of arguments.
+    pub fn plain(symbol: &str, effects: Effects) -> Call {
+        Call {
+            callee: Callee::Symbol(symbol.into()),
+            fixed_arguments: None,
+            keywords: Vec::new(),
+            convention: 0,
+            attributes: Vec::new(),
+            effects,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Callee {
     Symbol(String),
@@ -32,7 +46,16 @@ pub enum Effects {
     FloatFlags,
     /// It also may set `errno`.
     Errno,
+    /// It prints, which on the host may do whatever the C library's streams do.
+    Output,
     Unknown,
+}
+
+impl Effects {
+    /// Whether it may touch memory that no memlet shows, other than `errno`.
+    pub fn is_opaque(self) -> bool {
+        self >= Effects::Output
+    }
 }
 
 /// Something that the ABI or the optimiser needs to know of a call, such as `signext`.

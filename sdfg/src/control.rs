@@ -77,6 +77,10 @@ impl Schedule {
     pub fn sequential() -> Schedule {
         Schedule::new(Schedule::SEQUENTIAL)
     }
+
+    pub fn is_sequential(&self) -> bool {
+        self.kind == Schedule::SEQUENTIAL
+    }
 }
 
 plain_enum!(Reducer { Add, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FMul, FMin, FMax });

@@ -5,7 +5,7 @@
 //! ids to keep consistent, and the order settles which write a read sees.
 
 use crate::tasklet::plain_enum;
-use crate::{Call, Constant, ContainerId, Effects, Expr, Flags, LocationId, Tasklet, Type};
+use crate::{Call, Callee, Constant, ContainerId, Effects, Expr, Flags, LocationId, Tasklet, Type};
 use cranelift_entity::entity_impl;
 use serde::{Deserialize, Serialize};
 
@@ -226,6 +226,21 @@ impl Operation {
     pub fn as_tasklet(&self) -> Option<&Tasklet> {
         match &self.kind {
             OperationKind::Tasklet(tasklet) => Some(tasklet),
+            _ => None,
+        }
+    }
+
+    pub fn as_library_node(&self) -> Option<&LibraryNode> {
+        match &self.kind {
+            OperationKind::Library(node) => Some(node),
+            _ => None,
+        }
+    }
+
+    /// The symbol that it calls.
+    pub fn callee(&self) -> Option<&String> {
+        match &self.kind {
+            OperationKind::Call(Call { callee: Callee::Symbol(symbol), .. }) => Some(symbol),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     AliasClass, Assumption, Condition, Container, ContainerId, Expr, Label, Location, LocationId,
-    Memlet, Node, Operand, Reason, Storage, Type,
+    Memlet, Node, Operand, Operation, Place, Reason, Storage, Type, visit,
 };
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,24 @@ pub struct Sdfg {
     next_class: u32,
 }
 
+/// What a function takes and returns. Prints as `(i32, ptr) -> (f64)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub arguments: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+impl Signature {
+    /// What a call yields: nothing, the one result, or a struct of them all.
+    pub fn returned(&self) -> Option<Type> {
+        match self.results.as_slice() {
+            [] => None,
+            [only] => Some(only.clone()),
+            several => Some(Type::Struct { fields: several.to_vec(), packed: false }),
+        }
+    }
+}
+
 impl Sdfg {
     pub fn new(name: impl Into<String>) -> Sdfg {
         Sdfg { name: name.into(), ..Sdfg::default() }
@@ -93,6 +111,45 @@ impl Sdfg {
         self.containers.iter().filter(|(_, c)| c.storage == Storage::Argument).map(|(id, _)| id)
     }
 
+    pub fn signature(&self) -> Signature {
+        let arguments = self.arguments().map(|id| self.ty(id).clone()).collect();
+        Signature { arguments, results: self.results.clone() }
+    }
+
+    /// The operations of the guard, then those of the body.
+    pub fn operations(&self) -> Vec<&Operation> {
+        let of_guard = self.assumptions.iter().filter_map(|assumption| match assumption {
+            Assumption::Invariant { operation, .. } => Some(operation),
+            _ => None,
+        });
+        of_guard.chain(visit::operations(&self.body)).collect()
+    }
+
+    pub fn for_each_operation_mut(&mut self, visit: &mut impl FnMut(&mut Operation)) {
+        for assumption in &mut self.assumptions {
+            if let Assumption::Invariant { operation, .. } = assumption {
+                visit(operation);
+            }
+        }
+        visit::operations_mut(&mut self.body, visit);
+    }
+
+    /// The same declarations and guard around another body.
+    pub fn around(&self, body: Vec<Node>) -> Sdfg {
+        Sdfg {
+            name: self.name.clone(),
+            containers: self.containers.clone(),
+            results: self.results.clone(),
+            distinct_objects: self.distinct_objects.clone(),
+            disjoint_classes: self.disjoint_classes.clone(),
+            assumptions: self.assumptions.clone(),
+            work: self.work.clone(),
+            body,
+            locations: self.locations.clone(),
+            ..*self
+        }
+    }
+
     pub fn ty(&self, id: ContainerId) -> &Type {
         &self.containers[id].ty
     }
@@ -107,6 +164,13 @@ impl Sdfg {
             Operand::Memory(memlet) => memlet.ty.clone(),
             Operand::Constant(constant) => constant.ty().clone(),
             Operand::Symbolic(_, bits) => Type::Int(*bits),
+        }
+    }
+
+    pub fn place_type<'a>(&'a self, place: &'a Place) -> &'a Type {
+        match place {
+            Place::Scalar(id) => self.ty(*id),
+            Place::Memory(memlet) => &memlet.ty,
         }
     }
 

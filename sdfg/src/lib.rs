@@ -4,6 +4,7 @@
 mod assumption;
 mod builder;
 mod call;
+mod combine;
 mod condition;
 mod container;
 mod control;
@@ -12,15 +13,20 @@ mod expr;
 mod graph;
 pub mod json;
 mod location;
+mod module;
+pub mod parse;
+pub mod printf;
 mod tasklet;
 mod text;
 mod types;
 mod verify;
+mod verify_module;
 pub mod visit;
 
 pub use assumption::{Assumption, Extent, Reason};
 pub use builder::Builder;
 pub use call::{Attribute, AttributePosition, AttributeValue, Call, Callee, Effects};
+pub use combine::{CombineError, Declaration, Identity, combine};
 pub use condition::Condition;
 pub use container::{Container, ContainerId, ObjectFacts, Storage};
 pub use control::{Label, Loop, LoopKind, Node, Reducer, Reduction, Schedule};
@@ -29,8 +35,10 @@ pub use dataflow::{
     Ordering, Place, Subset,
 };
 pub use expr::{Atom, CoefficientOverflow, Expr, Monomial};
-pub use graph::{Pairs, Sdfg};
+pub use graph::{Pairs, Sdfg, Signature};
 pub use location::{Location, LocationId, SourceFunction};
+pub use module::{Global, GlobalKind, Module, SpecConstant};
 pub use tasklet::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, MathFn, Tasklet};
 pub use types::{Constant, FloatKind, Type};
-pub use verify::{MAX_DEPTH, VerifyError, verify};
+pub use verify::{MAX_DEPTH, VerifyError, verify, verify_view};
+pub use verify_module::{ModuleError, verify_module};

@@ -2,8 +2,8 @@
 
 use crate::{
     Assumption, Atom, Atomic, Callee, Condition, Constant, Expr, Extent, FloatKind, Loop, LoopKind,
-    Memlet, Node, Operand, Operation, OperationKind, Place, Reduction, Sdfg, Storage, Tasklet,
-    Type,
+    Memlet, Node, Operand, Operation, OperationKind, Place, Reduction, Sdfg, Signature, Storage,
+    Tasklet, Type,
 };
 use std::fmt::{Display, Formatter, Result};
 
@@ -22,6 +22,12 @@ impl Display for Type {
             Type::Array(item, count) => write!(f, "[{item}; {count}]"),
             Type::Struct { fields, .. } => write!(f, "{{{}}}", joined(fields, ", ")),
         }
+    }
+}
+
+impl Display for Signature {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "({}) -> ({})", joined(&self.arguments, ", "), joined(&self.results, ", "))
     }
 }
 

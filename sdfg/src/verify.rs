@@ -52,6 +52,8 @@ enum Enclosing {
     While(Label),
     Counted,
     Branch,
+    /// Whatever is around a view.
+    Unseen,
 }
 
 struct Verifier<'a> {
@@ -67,6 +69,15 @@ pub fn verify(sdfg: &Sdfg) -> Checked {
     verifier.guard()?;
     verifier.body(&sdfg.body)?;
     require(sdfg.results.is_empty() || !falls_through(&sdfg.body), || VerifyError::BadReturn)
+}
+
+/// Checks an SDFG whose body is part of another: jumps may leave it, and it need not return.
+pub fn verify_view(view: &Sdfg) -> Checked {
+    let mut verifier = Verifier { sdfg: view, enclosing: Vec::new(), fixed: BTreeSet::new() };
+    verifier.enclosing.push(Enclosing::Unseen);
+    verifier.declarations()?;
+    verifier.guard()?;
+    verifier.body(&view.body)
 }
 
 fn falls_through(body: &[Node]) -> bool {
@@ -256,7 +267,8 @@ impl Verifier<'_> {
     fn jump(&self, label: Label, accepts: impl Fn(&Enclosing) -> bool) -> Checked {
         let mut reachable =
             self.enclosing.iter().rev().take_while(|outer| !matches!(outer, Enclosing::Counted));
-        require(reachable.any(accepts), || VerifyError::BadJump(label))
+        let is_target = |outer| accepts(outer) || matches!(outer, &Enclosing::Unseen);
+        require(reachable.any(is_target), || VerifyError::BadJump(label))
     }
 
     fn node(&mut self, node: &Node) -> Checked {

@@ -1,6 +1,6 @@
 //! Tile sizes from a processor's registers and caches.
 
-use docc_plugin::{Blocking, Machine, ProductShape, TileTarget};
+use docc_plugin::{Blocking, Machine, Outcome, ProductShape, TileTarget};
 
 /// A task's accumulators and packed columns live in the last cache. Larger tiles repack less, and
 /// smaller ones touch fewer fresh pages and share out better. These keep a worker within 2 MiB.
@@ -11,7 +11,7 @@ const MAX_DEPTH: u64 = 384;
 pub struct Processor;
 
 impl TileTarget for Processor {
-    fn blocking(&self, machine: &Machine, shape: &ProductShape) -> Blocking {
+    fn blocking(&self, machine: &Machine, shape: &ProductShape) -> Outcome<Blocking> {
         let lanes = shape.lane_bytes.map_or(1, |bytes| (machine.vector_bytes / bytes).max(1));
         // Leave registers for a row of columns, a broadcast value and a temporary.
         let register_vectors = match (machine.vector_registers, shape.accumulators) {
@@ -33,7 +33,7 @@ impl TileTarget for Processor {
         let panels = machine.l2_bytes * 3 / 4 / (block_depth * shape.row_bytes * register_rows);
         let block_rows = panels.clamp(1, TILE_ROWS / register_rows) * register_rows;
         let widest = shape.column_bytes.max(shape.lane_bytes.unwrap_or(16) * shape.accumulators);
-        Blocking {
+        Ok(Blocking {
             lanes,
             register_rows,
             register_vectors,
@@ -41,6 +41,6 @@ impl TileTarget for Processor {
             block_depth,
             tile_rows: TILE_ROWS / block_rows * block_rows,
             tile_columns: (TILE_ROW_BYTES / widest / columns).max(1) * columns,
-        }
+        })
     }
 }

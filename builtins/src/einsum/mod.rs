@@ -10,7 +10,7 @@ mod packing;
 mod product;
 mod tiling;
 
-use docc_plugin::{Context, Nest, Plugin, Scheduler};
+use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::Node;
 
 pub const NAME: &str = "einsum";
@@ -21,20 +21,21 @@ pub const PLUGIN: Plugin =
 
 const NOMINAL_GAIN: f64 = 20.0;
 
-fn register(context: &mut Context) {
-    context.schedulers.schedulers.add(NAME, Box::new(Einsum));
-    context.tile_targets.add(TILES, Box::new(blocking::Processor));
+fn register(context: &mut Context) -> Registered {
+    context.schedulers.schedulers.add(NAME, Box::new(Einsum))?;
+    context.tile_targets.add(TILES, Box::new(blocking::Processor))
 }
 
 struct Einsum;
 
 impl Scheduler for Einsum {
-    fn schedule(&self, nest: &mut Nest) {
-        let Some(tiles) = nest.context.tile_targets.get(&nest.target.tiles) else { return };
+    fn schedule(&self, nest: &mut Nest) -> Outcome {
+        let tiles = nest.context.tile_targets.get(&nest.target.tiles).filter(|_| !nest.is_tuned);
+        let Some(tiles) = tiles else { return Ok(()) };
         let Some(product) = matching::find_product(nest.sdfg, &nest.site, &nest.root) else {
-            return;
+            return Ok(());
         };
-        let blocking = tiles.blocking(&nest.machine, &product.shape(nest.sdfg));
+        let blocking = tiles.blocking(&nest.machine, &product.shape(nest.sdfg))?;
         let shares_batches = product.batches.iter().any(|batch| batch.is_map());
         let workers = if shares_batches { 1.into() } else { nest.workers() };
 
@@ -52,5 +53,6 @@ impl Scheduler for Einsum {
             blocking.register_rows
         );
         nest.improved("Contraction", description, NOMINAL_GAIN);
+        Ok(())
     }
 }

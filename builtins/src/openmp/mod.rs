@@ -6,9 +6,9 @@ use crate::{UNEVEN, is_short, vectorization};
 use docc_llvm::Value;
 use docc_opt::Refusal;
 use docc_plugin::{
-    Context, Emitted, Emitter, LoopDispatcher, Nest, Piece, Plugin, Scheduler, Target,
+    Context, Emitter, LoopDispatcher, Nest, Outcome, Piece, Plugin, Registered, Scheduler, Target,
 };
-use docc_sdfg::{Loop, LoopKind, Node, Reduction};
+use docc_sdfg::{Effects, Loop, LoopKind, Node, Reduction, printf, visit};
 
 const NAME: &str = "openmp";
 pub const PLUGIN: Plugin = Plugin { name: NAME, description: "threads", register };
@@ -20,20 +20,24 @@ const DOCC_MAX_WORKERS: u64 = 256;
 
 const NOMINAL_THREADS: f64 = 4.0;
 
-fn register(context: &mut Context) {
-    let mut target = Target { is_threaded: true, ..vectorization::processor_target() };
+fn register(context: &mut Context) -> Registered {
+    let mut target = Target { is_parallel: true, ..vectorization::processor_target() };
     target.schedulers.push(NAME.into());
-    context.schedulers.targets.insert(NAME.into(), target);
+    context.schedulers.targets.add(NAME, Box::new(target))?;
     context.schedulers.default_target = Some(NAME.into());
-    context.schedulers.schedulers.add(NAME, Box::new(Threads));
-    context.map_dispatchers.add(NAME, Box::new(Threads));
-    context.reduce_dispatchers.add(NAME, Box::new(reduce::Partials));
+    context.schedulers.schedulers.add(NAME, Box::new(Threads))?;
+    context.map_dispatchers.add(NAME, Box::new(Threads))?;
+    context.reduce_dispatchers.add(NAME, Box::new(reduce::Partials))
 }
 
 struct Threads;
 
 impl Scheduler for Threads {
-    fn schedule(&self, nest: &mut Nest) {
+    fn schedule(&self, nest: &mut Nest) -> Outcome {
+        if prints(&nest.root) {
+            nest.obstacle.get_or_insert(Refusal::OpaqueCall { callee: printf::CODE.into() });
+            return Ok(());
+        }
         // A tuned nest has made sure that each of its maps is worth a fork.
         let shared = match nest.is_tuned {
             true => outermost_map(&mut nest.root),
@@ -42,11 +46,11 @@ impl Scheduler for Threads {
         };
         let Some(shared) = shared else {
             nest.obstacle.get_or_insert(Refusal::TooSmall);
-            return;
+            return Ok(());
         };
         let folds = shared.reductions().iter().any(|one| matches!(one, Reduction::Fold { .. }));
         let (LoopKind::Map(schedule) | LoopKind::Reduce(_, schedule)) = &mut shared.kind else {
-            return;
+            return Ok(());
         };
         schedule.kind = NAME.into();
         nest.sdfg.workers();
@@ -56,11 +60,12 @@ impl Scheduler for Threads {
             }
             false => nest.improved("Parallel", "it runs on threads", NOMINAL_THREADS),
         }
+        Ok(())
     }
 }
 
 fn outermost_map(outer: &mut Loop) -> Option<&mut Loop> {
-    if outer.is_map() {
+    if outer.schedule().is_some() {
         return Some(outer);
     }
     outer.body.iter_mut().find_map(|node| match node {
@@ -70,11 +75,19 @@ fn outermost_map(outer: &mut Loop) -> Option<&mut Loop> {
 }
 
 impl LoopDispatcher for Threads {
-    fn emit(&self, emitter: &mut dyn Emitter, map: &Loop) -> Emitted {
+    fn emit(&self, emitter: &mut dyn Emitter, map: &Loop) -> Outcome {
+        if prints(map) {
+            return emitter.lower_plainly(&map.clone().into());
+        }
         fork(emitter, map, is_uneven(map), &[], &mut |inner, piece| {
             inner.iterations(map, piece.begin, piece.end)
         })
     }
+}
+
+/// Then it stays on one thread, since output keeps its order.
+fn prints(counted: &Loop) -> bool {
+    visit::operations(&counted.body).iter().any(|operation| operation.effects() == Effects::Output)
 }
 
 fn is_uneven(counted: &Loop) -> bool {
@@ -87,8 +100,8 @@ fn fork(
     counted: &Loop,
     is_uneven: bool,
     passed: &[Value],
-    body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Emitted,
-) -> Emitted {
+    body: &mut dyn FnMut(&mut dyn Emitter, Piece) -> Outcome,
+) -> Outcome {
     let outlined = emitter.outline(counted, passed, body)?;
     let (begin, end) = (emitter.expr(&counted.start), emitter.expr(&counted.end));
     let module = emitter.builder().module();

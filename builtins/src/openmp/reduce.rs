@@ -1,8 +1,8 @@
 //! Reductions: each worker folds its pieces into a partial result, and the caller folds those.
 
-use super::{DOCC_MAX_WORKERS, fork, is_uneven};
+use super::{DOCC_MAX_WORKERS, fork, is_uneven, prints};
 use docc_llvm::{Builder, IntPredicate, Opcode, Ty, Value};
-use docc_plugin::{Emitted, Emitter, LoopDispatcher};
+use docc_plugin::{Emitter, LoopDispatcher, Outcome};
 use docc_sdfg::{ContainerId, Loop, Reducer, Reduction, Type};
 
 pub struct Partials;
@@ -15,7 +15,10 @@ struct State<'a> {
 }
 
 impl LoopDispatcher for Partials {
-    fn emit(&self, emitter: &mut dyn Emitter, counted: &Loop) -> Emitted {
+    fn emit(&self, emitter: &mut dyn Emitter, counted: &Loop) -> Outcome {
+        if prints(counted) {
+            return emitter.lower_plainly(&counted.clone().into());
+        }
         let reductions = counted.reductions();
         let variables: Vec<_> = reductions.iter().flat_map(Reduction::variables).collect();
         let types: Vec<Ty> =

@@ -1,0 +1,100 @@
+//! Generates the replacements and their helpers.
+
+use super::Answer;
+use super::join::Joined;
+use super::nests::schedule_nest;
+use crate::generate::{Generator, describe};
+use crate::pipeline::{Environment, Stop};
+use crate::remarks::{Remark, Verdict};
+use crate::session::Session;
+use docc_codegen::{declare_function, emit_attempt, emit_function, forget_body};
+use docc_llvm::{Function, Host};
+use docc_plugin::{Failure, NO_TARGET, Outcome, expand_library_nodes, rewrite_for_target};
+use docc_sdfg::{Sdfg, Type};
+
+pub fn define_all(host: &Host, session: &Session, answers: &[Answer], all: Vec<Joined>) -> Outcome {
+    // A function keeps its body until every new one has been verified.
+    let is_replacement = |one: &Joined| one.sdfg.name == answers[one.answer].function.name();
+    let declare = |one: &Joined| match (answers[one.answer].function, is_replacement(one)) {
+        (replaced, true) => replaced.duplicate(),
+        (replaced, false) => declare_function(replaced, &one.sdfg.name, &one.sdfg.signature()),
+    };
+    let functions: Vec<Function> = all.iter().map(declare).collect();
+    for (one, &function) in all.iter().zip(&functions) {
+        let (answer, generator) = (&answers[one.answer], Generator::new(session));
+        let definer = Definer { host, session, answer, generator: &generator };
+        let last_before = host.module().last_function();
+        let defined = crate::failure::catch(|| {
+            definer.define(one.sdfg.clone(), function)?;
+            let made = last_before.map_or(Vec::new(), Function::followers);
+            generator.finish(made.into_iter().chain([function]))
+        });
+        defined.map_err(|failure| answer.blame(failure))?;
+    }
+    for (one, function) in all.iter().zip(functions).filter(|(one, _)| is_replacement(one)) {
+        let Answer { function: replaced, module } = &answers[one.answer];
+        host.adopt_body(*replaced, function);
+        let sentence = format!("function replaced by the plugin `{}`", module.name);
+        let verdict = Verdict { is_optimised: true, name: "Replaced".into(), sentence };
+        Remark { at: replaced.location(), verdict }.emit(host, *replaced);
+    }
+    answers.iter().for_each(|answer| forget_body(answer.function));
+    Ok(())
+}
+
+struct Definer<'a> {
+    host: &'a Host,
+    session: &'a Session,
+    answer: &'a Answer,
+    generator: &'a Generator<'a>,
+}
+
+impl Definer<'_> {
+    fn define(&self, mut sdfg: Sdfg, function: Function) -> Outcome {
+        let Session { context, settings, .. } = self.session;
+        let environment = self.environment(&sdfg.name);
+        environment.dumper.dump(0, "lookup", &sdfg);
+        expand_library_nodes(context, &settings.target, &mut sdfg)?;
+        // Both would report the uninstrumented runtime's work as errors.
+        let is_sanitized =
+            ["sanitize_thread", "sanitize_memory"].iter().any(|name| function.has_attribute(name));
+        if settings.target != NO_TARGET && !is_sanitized {
+            let (name, mut count) = (sdfg.name.clone(), 0);
+            docc_opt::extract_regions(&mut sdfg, &mut |mut region| {
+                count += 1;
+                region.name = format!("{name}.docc.{count}");
+                self.adopt(region, count)
+            })?;
+        }
+        rewrite_for_target(context, &settings.target, &mut sdfg)?;
+        environment.dumper.dump(1, "replace", &sdfg);
+        sdfg.name += ".docc";
+        let replaced = self.answer.function;
+        let description = describe(replaced, replaced.location(), 0, "Replaced");
+        emit_function(&self.generator.request(&sdfg, function, &description))
+    }
+
+    fn environment(&self, name: &str) -> Environment<'_> {
+        Environment::new(self.host, self.session, self.answer.function, name)
+    }
+
+    /// Returns the name of a function that tries the region, if that is worth having.
+    fn adopt(&self, mut region: Sdfg, number: usize) -> Result<Option<String>, Failure> {
+        let (replaced, environment) = (self.answer.function, self.environment(&region.name));
+        let verdict = match schedule_nest(&mut region, &environment) {
+            Ok(verdict) | Err(Stop::Refused(verdict)) => verdict,
+            Err(Stop::Failed(failure)) => return Err(failure),
+        };
+        let mut name = None;
+        if verdict.is_optimised {
+            let mut signature = region.signature();
+            signature.results.insert(0, Type::BOOL);
+            let attempt = declare_function(replaced, &format!("{}.try", region.name), &signature);
+            let description = describe(replaced, replaced.location(), number, &verdict.name);
+            emit_attempt(&self.generator.request(&region, attempt, &description))?;
+            name = Some(attempt.name());
+        }
+        Remark { at: replaced.location(), verdict }.emit(self.host, replaced);
+        Ok(name)
+    }
+}
