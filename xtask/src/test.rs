@@ -26,7 +26,7 @@ pub fn run(options: &Options) -> Result<()> {
     shellcheck()?;
     shell::run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     // `cargo test` alone would not build the shared libraries that the end-to-end tests load.
-    shell::build_docc()?;
+    shell::run(&mut cargo(&["build", "--release", "--workspace"]))?;
     let mut tests = cargo(&["test", "--release", "--workspace", "--no-fail-fast"]);
     if options.full {
         tests.env("DOCC_TEST_FULL", "1");

@@ -1,0 +1,1 @@
+//! A plugin that replaces a slow function with a hand-scheduled one.

@@ -1,0 +1,1 @@
+//! A plugin that adds an offload target.

@@ -1,0 +1,1 @@
+//! The C library with which plugins build and read SDFGs.

@@ -1,0 +1,3 @@
+//! `docc-tool`: works on stored SDFGs.
+
+fn main() {}
