@@ -8,8 +8,9 @@ use crate::emitter::FunctionEmitter;
 use crate::stub;
 use crate::types::llvm_type;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
+use docc_opt::is_scheduled;
 use docc_plugin::{Context, Emitter, Outcome};
-use docc_sdfg::{Assumption, ContainerId, Extent, Reason, Sdfg, Storage};
+use docc_sdfg::{Assumption, ContainerId, Extent, Reason, Sdfg, Storage, visit};
 use std::cell::RefCell;
 
 /// What `DOCC_PROFILE` shows of a region.
@@ -34,6 +35,12 @@ pub struct Request<'a> {
 /// The distance between two workers' copies of a heap array.
 pub fn heap_stride(bytes: u64) -> u64 {
     bytes.next_multiple_of(64)
+}
+
+/// Whether it counts its workers, or has a loop that they may share.
+pub fn has_workers(sdfg: &Sdfg) -> bool {
+    sdfg.containers.values().any(|container| container.storage == Storage::Workers)
+        || visit::loops(&sdfg.body).into_iter().any(is_scheduled)
 }
 
 /// Emits the entry. Its parameters are `passed`, then the work; it checks `assumptions`.
@@ -68,7 +75,7 @@ pub fn emit_entry(
         );
     }
     assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
-    if sdfg.containers.values().any(|container| container.storage == Storage::Workers) {
+    if has_workers(sdfg) {
         entry.emitter.workers =
             builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
     }

@@ -2,12 +2,12 @@
 
 use crate::attributes::add_inheriting_function;
 use crate::emitter::FunctionEmitter;
-use crate::entry::Request;
+use crate::entry::{Request, has_workers};
 use crate::guard::{Call, emit_region};
 use crate::types::llvm_type;
 use docc_llvm::{Builder, Function, Ty, Value};
 use docc_plugin::{Emitter, Outcome};
-use docc_sdfg::{Sdfg, Signature, Storage, visit};
+use docc_sdfg::{Sdfg, Signature, Storage};
 
 /// Attributes that tell of what a body does, not of how the function is called or compiled.
 const OF_THE_BODY: &[&str] = &[
@@ -51,13 +51,6 @@ pub fn can_refuse(sdfg: &Sdfg) -> bool {
     allocates || sdfg.work.is_some() || !sdfg.assumptions.is_empty()
 }
 
-fn needs_the_runtime(sdfg: &Sdfg) -> bool {
-    let mut schedules = visit::loops(&sdfg.body).into_iter().filter_map(|one| one.schedule());
-    can_refuse(sdfg)
-        || sdfg.containers.values().any(|container| container.storage == Storage::Workers)
-        || schedules.any(|schedule| !schedule.is_sequential())
-}
-
 /// Makes the SDFG the body of the request's parent. A body that it has already stays only if the
 /// SDFG can refuse, and it must have one then.
 pub fn emit_function(request: &Request) -> Outcome {
@@ -66,7 +59,7 @@ pub fn emit_function(request: &Request) -> Outcome {
     let builder = Builder::at_end(function.prepend_entry());
     builder.set_location(function.location());
     original.inspect(|block| block.hoist_allocas());
-    let results = match needs_the_runtime(request.sdfg) {
+    let results = match can_refuse(request.sdfg) || has_workers(request.sdfg) {
         true => {
             let original = original.unwrap_or_else(|| {
                 let never = function.add_block();

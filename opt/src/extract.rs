@@ -35,7 +35,8 @@ struct Extracted {
     results: Vec<ContainerId>,
 }
 
-fn is_scheduled(counted: &Loop) -> bool {
+/// Whether it has a schedule that a target must carry out.
+pub fn is_scheduled(counted: &Loop) -> bool {
     counted.schedule().is_some_and(|schedule| !schedule.is_sequential())
 }
 

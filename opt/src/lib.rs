@@ -24,7 +24,7 @@ pub mod work;
 pub use dead_code::{remove_dead_code, without_dead_code};
 pub use delinearise::delinearise;
 pub use dependence::{Dependences, Solver, private_arrays};
-pub use extract::extract_regions;
+pub use extract::{extract_regions, is_scheduled};
 pub use extrema::recognise_extrema;
 pub use folding::follow_constant_folding;
 pub use footprint::{Footprint, Use};

@@ -15,14 +15,10 @@ pub fn schedule_nest(region: &mut Sdfg, environment: &Environment) -> Result<Ver
         }
     });
     let outcome = pipeline::run(&mut analysed, environment);
-    let is_shared_out = |sdfg: &Sdfg| {
-        let mut schedules = visit::loops(&sdfg.body).into_iter().filter_map(|one| one.schedule());
-        schedules.any(|schedule| !schedule.is_sequential())
-    };
     let is_declared =
         region.body.iter().filter_map(Node::as_loop).any(|root| root.schedule().is_some());
     let is_settled = match &outcome {
-        Ok(_) => is_shared_out(&analysed),
+        Ok(_) => visit::loops(&analysed.body).into_iter().any(docc_opt::is_scheduled),
         Err(stop) => matches!(stop, Stop::Failed(_)),
     };
     if is_declared && !is_settled {

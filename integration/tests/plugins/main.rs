@@ -1,0 +1,9 @@
+//! Plugins as the compiler treats them, written against the bare C ABI.
+
+mod loading;
+mod lookup;
+mod modules;
+mod printing;
+mod scheduling;
+mod sketch;
+mod support;
