@@ -2,7 +2,7 @@
 
 use crate::access::{Access, accesses};
 use crate::bounds::{Scope, hull, non_negative};
-use docc_sdfg::{Condition, ContainerId, Extent, Loop, Node, Sdfg, Storage, visit};
+use docc_sdfg::{Condition, ContainerId, Expr, Extent, Loop, Node, Reason, Sdfg, Storage, visit};
 use std::collections::BTreeMap;
 
 pub struct Touched {
@@ -14,8 +14,11 @@ pub struct Touched {
     pub is_conditional: bool,
 }
 
-/// One range for each base other than a transient array, and the condition on which they hold.
-pub fn touched(sdfg: &Sdfg, nest: &Loop) -> Option<(Vec<Touched>, Condition)> {
+/// What the guard must check for the ranges to hold.
+pub type Provisos = [(Reason, Condition); 2];
+
+/// One range for each base other than a transient array.
+pub fn touched(sdfg: &Sdfg, nest: &Loop) -> Option<(Vec<Touched>, Provisos)> {
     let mut by_base = BTreeMap::<ContainerId, Vec<Access>>::new();
     for access in accesses(&nest.body, &Scope::default().inside(nest)) {
         let base = access.memlet.base;
@@ -42,15 +45,29 @@ pub fn touched(sdfg: &Sdfg, nest: &Loop) -> Option<(Vec<Touched>, Condition)> {
             !access.scope.conditions.is_empty()
                 || inner.iter().any(|range| (&range.end - &range.start).mentions(&is_variant))
         };
+        // The bounds on a quotient, a minimum or a maximum need not be reached.
+        let is_estimated = |access: &Access| {
+            let limits = access.scope.loops.iter().flat_map(|range| [&range.start, &range.end]);
+            limits.chain(access.memlet.subset.exprs()).any(|at| is_bent(at, &is_variant))
+        };
         all.push(Touched {
             extent: Extent { base, begin, end },
             is_read: members.iter().any(|access| !access.writes),
             is_written: members.iter().any(|access| access.writes),
-            is_conditional: has_jumps || members.iter().any(may_be_skipped),
+            is_conditional: has_jumps
+                || members.iter().any(|one| may_be_skipped(one) || is_estimated(one)),
         });
     }
     // A loop without iterations touches nothing, whatever its bounds say.
     let loops = visit::loops(&nest.body).into_iter().chain([nest]).map(Loop::extent);
-    positive.extend(loops.filter(|extent| !extent.mentions(&is_variant)).map(|extent| extent - 1));
-    Some((all, Condition::all(positive.into_iter().map(|expr| non_negative(sdfg, expr)))))
+    let last = loops.filter(|extent| !extent.mentions(&is_variant)).map(|extent| extent - 1);
+    let provisos = [(Reason::NotEmpty, last.collect()), (Reason::PositiveStride, positive)];
+    let condition =
+        |all: Vec<Expr>| Condition::all(all.into_iter().map(|at| non_negative(sdfg, at)));
+    Some((all, provisos.map(|(reason, exprs)| (reason, condition(exprs)))))
+}
+
+fn is_bent(expr: &Expr, is_variant: &impl Fn(ContainerId) -> bool) -> bool {
+    let mut atoms = expr.terms().iter().flat_map(|(monomial, _)| monomial);
+    atoms.any(|atom| atom.operands().is_some() && atom.mentions(is_variant))
 }

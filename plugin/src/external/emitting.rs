@@ -6,9 +6,11 @@ use super::registering::External;
 use super::views::view;
 use crate::{Emitter, LibraryDispatcher, LoopDispatcher, NodeDispatcher, Outcome, Piece, Rewriter};
 use docc_llvm::{Ty, Value};
+use docc_opt::{Variables, liveness, private_arrays};
 use docc_plugin_abi::{self as abi, Callback, Text};
 use docc_sdfg::{
-    LibraryNode, Loop, Node, Operand, Operation, OperationKind, Place, Tasklet, parse,
+    LibraryNode, Loop, Node, Operand, Operation, OperationKind, Place, Storage, Tasklet, parse,
+    visit,
 };
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -23,13 +25,15 @@ struct Emitting<'a> {
     is_library_node: bool,
     serial: u64,
     values: Vec<Value>,
+    /// Inside `outline`, the only containers other than globals that can have a value.
+    in_reach: Option<Variables>,
 }
 
 impl<'a> Emitting<'a> {
     fn new(emitter: &'a mut dyn Emitter, node: &'a Node, is_library_node: bool) -> Emitting<'a> {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        Emitting { emitter, node, is_library_node, serial, values: Vec::new() }
+        Emitting { emitter, node, is_library_node, serial, values: Vec::new(), in_reach: None }
     }
 
     fn run(
@@ -46,7 +50,7 @@ impl<'a> Emitting<'a> {
             _ => None,
         };
         let [begin, end] = bounds.map_or([0; 2], |bounds| bounds.map(|value| self.lend(value)));
-        let workers = self.lend(self.emitter.workers());
+        let workers = self.lend(piece.as_ref().map_or(self.emitter.workers(), |at| at.passed[0]));
         let worker = piece.map_or(0, |piece| self.lend(piece.worker));
         let shown = view(self.emitter.sdfg(), vec![self.node.clone()]);
         let (_, done) = invoke(owner, callback, self, |call, own| abi::Emitter {
@@ -129,7 +133,16 @@ impl<'a> Emitting<'a> {
         };
         let probe =
             self.emitter.sdfg().around(vec![Operation::new(kind, vec![input], output).into()]);
-        docc_sdfg::verify_view(&probe).map_err(|problem| problem.to_string().into())
+        docc_sdfg::verify_view(&probe).map_err(|problem| problem.to_string())?;
+        let Some(in_reach) = &self.in_reach else { return Ok(()) };
+        let is_global = |id| matches!(probe.storage(id), Storage::Global { .. });
+        match visit::read(&probe.body).difference(in_reach).find(|&&id| !is_global(id)) {
+            Some(id) => {
+                Err(format!("it read {id} inside `outline`, which has only what iterations need")
+                    .into())
+            }
+            None => Ok(()),
+        }
     }
 
     fn store(&mut self, place: &Place, value: abi::Value) -> Served {
@@ -162,6 +175,9 @@ handle_functions! {
         let place = parsed(parse::place(this.emitter.sdfg(), text(place)?))?;
         let stand_in = docc_sdfg::Constant::Zero(this.emitter.sdfg().place_type(&place).clone());
         this.check(Operand::Constant(stand_in), Some(place.clone()))?;
+        if let (Some(in_reach), Place::Scalar(id)) = (&mut this.in_reach, &place) {
+            in_reach.insert(*id);
+        }
         this.store(&place, value)
     }
 
@@ -213,6 +229,9 @@ handle_functions! {
         if this.is_library_node {
             return Err("docc has no lowering of its own for a library node".into());
         }
+        if this.in_reach.is_some() {
+            return Err("inside `outline`, it must `iterate` over the piece, not `lower` the loop".into());
+        }
         this.emitter.lower_plainly(this.node).map_err(Misuse::Failed)
     }
 
@@ -224,8 +243,11 @@ handle_functions! {
 
     fn outline(this, call, body: Callback<abi::Emitter>) -> abi::Outlined {
         let (node, counted) = (this.node, this.counted()?);
-        let outlined = this.emitter.outline(counted, &[], &mut |inner, piece| {
-            Emitting::new(inner, node, false).run(call.owner, body, Some(piece))
+        let workers = this.emitter.workers();
+        let own = &visit::assigned(std::slice::from_ref(node)) | &private_arrays(counted);
+        let outlined = this.emitter.outline(counted, &[workers], &mut |inner, piece| {
+            let in_reach = Some(&own | &liveness::entering(counted));
+            Emitting { in_reach, ..Emitting::new(inner, node, false) }.run(call.owner, body, Some(piece))
         });
         let outlined = outlined.map_err(Misuse::Failed)?;
         Ok(abi::Outlined {

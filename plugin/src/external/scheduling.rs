@@ -17,7 +17,8 @@ struct Scheduling<'a, 'b> {
     nest: &'a mut Nest<'b>,
     extents: Vec<Vec<abi::Extent>>,
     /// What those rest on. The view that comes back does not have it yet.
-    conditions: Vec<Condition>,
+    conditions: Vec<(Reason, Condition)>,
+    is_replaced: bool,
 }
 
 fn lend(extent: &Touched, call: &Call) -> abi::Extent {
@@ -34,7 +35,7 @@ fn lend(extent: &Touched, call: &Call) -> abi::Extent {
 handle_functions! {
     abi::Nest, Scheduling;
 
-    fn replace(Scheduling { nest, .. }, _, json: Text, root: usize) {
+    fn replace(Scheduling { nest, is_replaced, .. }, _, json: Text, root: usize) {
         let mut changed = read_view(nest.context, nest.sdfg, text(json)?)?;
         let mut nodes = std::mem::replace(&mut changed.body, nest.sdfg.body.clone());
         let Some(counted) = nodes.get(root).and_then(Node::as_loop).cloned() else {
@@ -46,6 +47,7 @@ handle_functions! {
         nest.after = nodes.split_off(root + 1);
         nodes.pop();
         (nest.before, nest.root, *nest.sdfg) = (nodes, counted, changed);
+        *is_replaced = true;
         Ok(())
     }
 
@@ -75,7 +77,7 @@ handle_functions! {
         let lent: Vec<abi::Extent> = all.iter().map(|extent| lend(extent, call)).collect();
         (*first, *count) = (lent.as_ptr(), lent.len());
         this.extents.push(lent);
-        this.conditions.push(conditions);
+        this.conditions.extend(conditions);
         Ok(true)
     }
 }
@@ -85,8 +87,9 @@ impl Scheduler for External<Callback<abi::Nest>> {
         let nodes = [nest.before.clone(), vec![nest.root.clone().into()], nest.after.clone()];
         let (shown, root) = (view(nest.sdfg, nodes.concat()), nest.before.len());
         let (machine, is_tuned) = (nest.machine, nest.is_tuned);
-        let scheduling = Scheduling { nest, extents: Vec::new(), conditions: Vec::new() };
-        let (public, Scheduling { nest, conditions, .. }) =
+        let scheduling =
+            Scheduling { nest, extents: Vec::new(), conditions: Vec::new(), is_replaced: false };
+        let (public, Scheduling { nest, conditions, is_replaced, .. }) =
             invoke(&self.owner, self.callbacks, scheduling, |call, own| {
                 let sdfg = own.lend(shown);
                 abi::Nest {
@@ -102,7 +105,10 @@ impl Scheduler for External<Callback<abi::Nest>> {
                 }
             })?;
         nest.is_tuned = public.is_tuned;
-        nest.sdfg.assume(Reason::PositiveStride, Condition::all(conditions));
+        // A nest that was only looked at rests on nothing new.
+        for (reason, condition) in conditions.into_iter().filter(|_| is_replaced) {
+            nest.sdfg.assume(reason, condition);
+        }
         Ok(())
     }
 }
