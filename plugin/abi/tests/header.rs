@@ -58,7 +58,8 @@ fn claims() -> Claims {
         llvm_builder to_llvm from_llvm);
     layout!(all, Machine, "docc_machine": vector_bytes vector_registers l1_bytes l2_bytes);
     layout!(all, Extent, "docc_extent": begin end base is_read is_written is_conditional);
-    layout!(all, Nest, "docc_nest": call sdfg root machine is_tuned replace improved decline extents);
+    layout!(all, Nest, "docc_nest": call sdfg root machine is_tuned replace improved decline
+        extents);
     layout!(all, Product, "docc_product": lane_bytes accumulators row_bytes column_bytes);
     layout!(all, Blocking, "docc_blocking": lanes register_rows register_vectors block_rows
         block_depth tile_rows tile_columns);

@@ -25,7 +25,7 @@ impl<'a> Lookup<'a> {
         crate::text::signature(self.text(|raw| raw.signature))
     }
 
-    /// Adds to the answer. One SDFG must be called [`Lookup::name`], and the others are its helpers.
+    /// Adds to the answer. One SDFG must be called [`Lookup::name`]; the others are helpers.
     pub fn answer(&mut self, sdfg: &Sdfg) {
         request!(self.call, answer, c_string(&json::write(sdfg)).as_ptr());
     }

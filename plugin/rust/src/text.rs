@@ -29,11 +29,9 @@ pub fn operand(sdfg: &Sdfg, operand: &Operand) -> Result<String, String> {
         Operand::Scalar(_) | Operand::Symbolic(..) => operand.to_string(),
     };
     match (operand, parse::operand(sdfg, &text).map_err(|error| error.to_string())?) {
-        (Operand::Memory(wanted), Operand::Memory(plain)) if !is_plain(wanted, &plain) => {
-            Err(format!(
-                "it cannot emit `{wanted}`: only one ordinary, aligned value in bounds can be accessed"
-            ))
-        }
+        (Operand::Memory(wanted), Operand::Memory(plain)) if !is_plain(wanted, &plain) => Err(
+            format!("it cannot emit `{wanted}`: it is not one ordinary, aligned value in bounds"),
+        ),
         _ => Ok(text),
     }
 }

@@ -213,7 +213,8 @@ handle_functions! {
     fn call_function(
         this, _, symbol: Text, result: Text, arguments: *const abi::Value, count: usize,
     ) -> abi::Value {
-        let symbol = Some(text(symbol)?).filter(|name| !name.is_empty() && !name.starts_with("llvm."));
+        let symbol = Some(text(symbol)?).filter(|name| !name.is_empty());
+        let symbol = symbol.filter(|name| !name.starts_with("llvm."));
         let symbol = symbol.ok_or("it can call only a C function, by its name")?;
         let arguments = list(arguments, count)?.iter().map(|&argument| this.value(argument));
         let arguments = arguments.collect::<Served<Vec<Value>>>()?;
@@ -230,7 +231,7 @@ handle_functions! {
             return Err("docc has no lowering of its own for a library node".into());
         }
         if this.in_reach.is_some() {
-            return Err("inside `outline`, it must `iterate` over the piece, not `lower` the loop".into());
+            return Err("inside `outline`, it must `iterate` over the piece, not `lower`".into());
         }
         this.emitter.lower_plainly(this.node).map_err(Misuse::Failed)
     }
@@ -247,7 +248,8 @@ handle_functions! {
         let own = &visit::assigned(std::slice::from_ref(node)) | &private_arrays(counted);
         let outlined = this.emitter.outline(counted, &[workers], &mut |inner, piece| {
             let in_reach = Some(&own | &liveness::entering(counted));
-            Emitting { in_reach, ..Emitting::new(inner, node, false) }.run(call.owner, body, Some(piece))
+            let emitting = Emitting { in_reach, ..Emitting::new(inner, node, false) };
+            emitting.run(call.owner, body, Some(piece))
         });
         let outlined = outlined.map_err(Misuse::Failed)?;
         Ok(abi::Outlined {

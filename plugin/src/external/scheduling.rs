@@ -70,7 +70,8 @@ handle_functions! {
     }
 
     fn extents(this, call, first: *mut *const abi::Extent, count: *mut usize) -> bool {
-        let (first, count) = first.as_mut().zip(count.as_mut()).ok_or("it passed null for a result")?;
+        let results = first.as_mut().zip(count.as_mut());
+        let (first, count) = results.ok_or("it passed null for a result")?;
         let Some((all, conditions)) = touched(this.nest.sdfg, &this.nest.original) else {
             return Ok(false);
         };
