@@ -5,16 +5,19 @@
 mod bench;
 mod demo;
 mod fuzz;
+mod install;
 mod progress;
 mod setup;
 mod shell;
 mod table;
 mod test;
 
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use docc_integration::layout;
 
 /// Builds, tests and measures docc. Every command first installs any missing Debian packages.
 #[derive(Parser)]
@@ -39,6 +42,20 @@ enum Task {
     Bench(bench::Options),
     /// Compare docc with clang on random programs
     Fuzz(fuzz::Options),
+    /// Build docc, and install it with its headers and its CMake package
+    Install {
+        /// The folder that gets bin, include, lib and share. It can be moved afterwards
+        #[arg(long, value_name = "DIR")]
+        prefix: PathBuf,
+    },
+}
+
+fn build_and_install(prefix: &Path) -> Result<()> {
+    let prefix = path::absolute(prefix)?;
+    shell::build_docc()?;
+    install::install(&layout::release_dir(), &prefix)?;
+    eprintln!("Installed docc. Its commands are in {}", prefix.join("bin").display());
+    Ok(())
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -51,6 +68,7 @@ fn run(cli: Cli) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Install { prefix } => build_and_install(&prefix),
     }
 }
 

@@ -19,6 +19,8 @@ const PACKAGES: &[(&str, &str)] = &[
     ("lld-22", "tests of link-time optimisation"),
     ("libclang-rt-22-dev", "tests with sanitizers"),
     ("gdb", "tests of debug information"),
+    ("make", "tests of the CMake package"),
+    ("python3-pip", "fetches a CMake for them, as Debian 12's is too old"),
     ("shellcheck", "checks of the shell scripts"),
 ];
 
