@@ -56,7 +56,6 @@ pub fn emit_entry(
     parameters.push(module.int(64));
     let function =
         add_generated_function(request.parent, &sdfg.name, returned.function(&parameters));
-    declare_effects(function, sdfg, passed);
 
     let builder = Builder::at_end(function.add_block());
     let mut emitter = FunctionEmitter::generating(request, &builder, descriptor(request));
@@ -81,6 +80,10 @@ pub fn emit_entry(
     }
     let heap = entry.allocate(work);
     entry.run_body(heap)?;
+    // What a plugin emits may call anything, and the SDFG does not show that.
+    if request.last_plugin.borrow().is_none() {
+        declare_effects(function, sdfg, passed);
+    }
     Ok(function)
 }
 

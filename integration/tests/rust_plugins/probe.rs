@@ -79,6 +79,26 @@ fn a_node_dispatcher_applies_under_its_target() {
 }
 
 #[test]
+fn an_outlined_piece_knows_its_worker_and_what_it_calls_has_effects() {
+    let source = format!(
+        r#"#include "check.h"
+        long seen[2];
+        void announce(long worker, long workers) {{ seen[0] = worker, seen[1] = workers; }}
+        void run_piece(void (*piece)(void *, long, long, long), void *data, long begin, long end) {{
+          piece(data, begin, end, 1);
+        }}
+        {MAP}
+        int main(void) {{
+          double *a = new_zeroed(1 << 21, 8);
+          a[9] = 2, seen[0] = seen[1] = -1;
+          scale(a, 1 << 21);
+          printf("%g, by worker %ld of %ld\n", a[9], seen[0], seen[1]);
+        }}"#
+    );
+    assert_eq!(printed(&source, &["-O2", TUNE]), "6, by worker 1 of 2\n");
+}
+
+#[test]
 fn a_panic_or_an_error_stops_the_compilation() {
     let panicked = "a callback panicked: no such luck (integration/plugins/probe/src/faults.rs:";
     check_faults(
