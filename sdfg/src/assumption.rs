@@ -5,6 +5,7 @@ use crate::{Condition, ContainerId, Expr, Operation};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Reason {
     NoWrap,
     InsideDimension,
@@ -35,6 +36,8 @@ impl Reason {
 
 /// The bytes from `base + begin` up to `base + end`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Extent {
     pub base: ContainerId,
     pub begin: Expr,
@@ -42,6 +45,8 @@ pub struct Extent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum Assumption {
     /// Fails also when evaluating the condition overflows.
     Holds {

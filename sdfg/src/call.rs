@@ -4,6 +4,8 @@ use crate::Type;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Call {
     pub callee: Callee,
     /// For a variadic callee, how many arguments are fixed.
@@ -31,6 +33,7 @@ impl Call {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Callee {
     Symbol(String),
     /// The first input is the function, and the rest are its arguments.
@@ -39,6 +42,7 @@ pub enum Callee {
 
 /// A call's memory summary, from the least to the most that it may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Effects {
     /// Its result depends only on its arguments, on any thread.
     None,
@@ -60,6 +64,8 @@ impl Effects {
 
 /// Something that the ABI or the optimiser needs to know of a call, such as `signext`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Attribute {
     pub position: AttributePosition,
     pub name: String,
@@ -67,6 +73,7 @@ pub struct Attribute {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AttributePosition {
     Function,
     Result,
@@ -74,6 +81,7 @@ pub enum AttributePosition {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AttributeValue {
     /// 0 for an attribute that is only present or absent.
     Number(u64),

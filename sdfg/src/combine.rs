@@ -44,7 +44,7 @@ impl std::fmt::Display for Identity {
 type Renames = BTreeMap<String, String>;
 
 /// The listener gets the position of an input, a symbol of it, and that symbol's new name. It
-/// hears nothing if combining fails.
+/// hears nothing if combining fails, and nothing of the second phase, which may drop that name.
 ///
 /// What any input takes from outside keeps its name and its meaning. Otherwise a function keeps its
 /// name before anything else, and an earlier input before a later one. Of shared declarations the
@@ -68,7 +68,10 @@ pub fn combine(
         part.rename(&|symbol| renames.get(symbol).cloned());
         part.globals.retain(|global| !duplicates.contains_key(&global.symbol));
         part.spec_constants.retain(|constant| !duplicates.contains_key(&constant.symbol));
-        combined.absorb(part);
+        combined.functions.extend(part.functions);
+        combined.globals.extend(part.globals);
+        combined.spec_constants.extend(part.spec_constants);
+        combined.externals.extend(part.externals);
     }
     combined.rename(&|symbol| duplicates.get(symbol).cloned());
     Ok(combined)

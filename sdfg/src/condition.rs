@@ -4,6 +4,7 @@ use crate::{ContainerId, Expr};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Condition {
     /// A one-bit container is set.
     Flag(ContainerId),

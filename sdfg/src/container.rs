@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 /// A container in one SDFG. Prints as `v3`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ContainerId(u32);
 entity_impl!(ContainerId, "v");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Container {
     /// What the source calls it, for remarks. It may be empty, and need not be unique.
     pub name: String,
@@ -22,6 +25,8 @@ pub struct Container {
 
 /// Where a container's value comes from. Only a `Variable` can be assigned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum Storage {
     /// Passed in. Arguments are ordered by id.
     Argument,
@@ -46,6 +51,8 @@ pub enum Storage {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ObjectFacts {
     /// This many bytes can be read on entry, whether or not the body reads them.
     pub readable_bytes: u64,

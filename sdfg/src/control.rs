@@ -8,10 +8,13 @@ use std::collections::BTreeMap;
 
 /// Names an enclosing `Sequence` or `While`. Prints as `label3`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Label(u32);
 entity_impl!(Label, "label");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum Node {
     Block(Vec<Operation>),
     /// Runs its body once; a `Break` leaves it early.
@@ -40,6 +43,8 @@ pub enum Node {
 /// Runs its body for each `counter` from `start` up to, and not including, `end`. The bounds are
 /// evaluated once, and the counter has no value afterwards.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Loop {
     pub kind: LoopKind,
     pub counter: ContainerId,
@@ -50,6 +55,7 @@ pub struct Loop {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum LoopKind {
     /// Iterations run in order.
     For,
@@ -61,6 +67,8 @@ pub enum LoopKind {
 
 /// How a map's iterations are to run. Its kind selects a dispatcher, which reads the settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Schedule {
     pub kind: String,
     pub settings: BTreeMap<String, serde_json::Value>,
@@ -86,6 +94,8 @@ impl Schedule {
 plain_enum!(Reducer { Add, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FMul, FMin, FMax });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum Reduction {
     /// The body folds values into `variable`, in any order.
     Fold { variable: ContainerId, reducer: Reducer },

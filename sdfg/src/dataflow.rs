@@ -11,10 +11,13 @@ use serde::{Deserialize, Serialize};
 
 /// Accesses whose classes are in `Sdfg::disjoint_classes` never touch the same byte.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AliasClass(u32);
 entity_impl!(AliasClass, "class");
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Dimension {
     pub index: Expr,
     /// In bytes.
@@ -26,6 +29,8 @@ pub struct Dimension {
 /// Two subsets of one base with the same strides are disjoint when any index differs. A subset
 /// that mentions a variable other than a loop counter is unknown to analysis.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Subset {
     /// Outermost first.
     pub dimensions: Vec<Dimension>,
@@ -58,6 +63,8 @@ plain_enum!(Ordering { Unordered, Relaxed, Acquire, Release, AcquireRelease, Seq
 
 /// An edge to or from memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Memlet {
     /// A pointer container.
     pub base: ContainerId,
@@ -101,6 +108,7 @@ impl Memlet {
 
 /// Where an incoming edge starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Operand {
     Scalar(ContainerId),
     Memory(Memlet),
@@ -139,6 +147,7 @@ impl From<ContainerId> for Operand {
 
 /// Where an outgoing edge ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Place {
     Scalar(ContainerId),
     Memory(Memlet),
@@ -146,6 +155,8 @@ pub enum Place {
 
 /// A node that a plugin defines. It touches nothing but its memlets unless `effects` says so.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct LibraryNode {
     /// The key of its serializer and dispatchers.
     pub code: String,
@@ -166,6 +177,8 @@ impl LibraryNode {
 
 /// The first input of an update or exchange is the memlet that it reads and writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum Atomic {
     /// Applies the named operator, such as `add`, and yields the old value.
     Update(String),
@@ -178,6 +191,7 @@ pub enum Atomic {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum OperationKind {
     Tasklet(Tasklet),
     Call(Call),
@@ -189,6 +203,8 @@ pub enum OperationKind {
 
 /// A computing node with its edges.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Operation {
     pub kind: OperationKind,
     pub inputs: Vec<Operand>,

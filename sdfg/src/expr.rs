@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Mul, Neg, Sub};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Atom {
     /// An integer container read as signed, or a pointer's address.
     Symbol(ContainerId),
@@ -48,6 +49,7 @@ fn overflow() -> i128 {
 pub type Monomial = Vec<Atom>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<(Monomial, i128)>")]
 pub struct Expr(Vec<(Monomial, i128)>);
 
@@ -242,6 +244,32 @@ impl Expr {
     pub fn slope(&self, id: ContainerId) -> Option<Expr> {
         let (factor, rest) = self.split(&Atom::Symbol(id));
         (!factor.uses(id) && !rest.uses(id)).then_some(factor)
+    }
+
+    /// How many terms and atoms it has, those inside atoms included.
+    pub(crate) fn size(&self) -> usize {
+        let of_atom = |atom: &Atom| 1 + atom.operands().map_or(0, |(a, b)| a.size() + b.size());
+        self.0.iter().map(|(monomial, _)| 1 + monomial.iter().map(of_atom).sum::<usize>()).sum()
+    }
+
+    /// The size of `self * other`, if no terms merge.
+    pub(crate) fn size_of_product(&self, other: &Expr) -> usize {
+        let (own, others) = (self.0.len(), other.0.len());
+        self.size() * others + other.size() * own - own * others
+    }
+
+    /// The sum of its coefficients' sizes. No coefficient of a product exceeds the product of these.
+    pub(crate) fn magnitude(&self) -> u128 {
+        self.0.iter().fold(0, |sum, term| sum.saturating_add(term.1.unsigned_abs()))
+    }
+
+    /// Whether every coefficient fits in 64 bits, those inside atoms included.
+    pub(crate) fn has_word_coefficients(&self) -> bool {
+        self.0.iter().all(|(monomial, coefficient)| {
+            let mut nested = monomial.iter().filter_map(Atom::operands);
+            i64::try_from(*coefficient).is_ok()
+                && nested.all(|(a, b)| a.has_word_coefficients() && b.has_word_coefficients())
+        })
     }
 
     /// Whether it is within the limits under which one more product or sum cannot overflow.

@@ -1,5 +1,6 @@
 //! A whole SDFG.
 
+use crate::json::Table;
 use crate::{
     AliasClass, Assumption, Condition, Container, ContainerId, Expr, Label, Location, LocationId,
     Memlet, Node, Operand, Operation, Place, Reason, Storage, Type, visit,
@@ -10,7 +11,15 @@ use std::collections::BTreeSet;
 
 /// A symmetric relation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "{T}Pairs"))]
+#[serde(from = "Vec<(T, T)>", bound(deserialize = "T: Copy + Deserialize<'de>"))]
 pub struct Pairs<T: Ord>(BTreeSet<(T, T)>);
+
+impl<T: Ord + Copy> From<Vec<(T, T)>> for Pairs<T> {
+    fn from(pairs: Vec<(T, T)>) -> Self {
+        Pairs(pairs.into_iter().map(|(a, b)| (a.min(b), a.max(b))).collect())
+    }
+}
 
 impl<T: Ord> Default for Pairs<T> {
     fn default() -> Self {
@@ -33,8 +42,12 @@ impl<T: Ord + Copy> Pairs<T> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Sdfg {
     pub name: String,
+    #[serde(deserialize_with = "Table::read")]
+    #[cfg_attr(test, schemars(with = "Table<Container>"))]
     pub containers: PrimaryMap<ContainerId, Container>,
     pub results: Vec<Type>,
     /// Pointers into different objects.
@@ -44,10 +57,14 @@ pub struct Sdfg {
     /// An estimate of the body's cost. With one, small calls run the original code instead.
     pub work: Option<Expr>,
     pub body: Vec<Node>,
+    #[serde(deserialize_with = "Table::read")]
+    #[cfg_attr(test, schemars(with = "Table<Location>"))]
     pub locations: PrimaryMap<LocationId, Location>,
     /// Where the code as a whole starts.
     pub location: Option<LocationId>,
+    /// Every label is below this.
     next_label: u32,
+    /// Every alias class is below this.
     next_class: u32,
 }
 
@@ -96,6 +113,16 @@ impl Sdfg {
     pub fn add_class(&mut self) -> AliasClass {
         self.next_class += 1;
         AliasClass::from_u32(self.next_class - 1)
+    }
+
+    /// Every label that has been added is below this.
+    pub fn label_count(&self) -> u32 {
+        self.next_label
+    }
+
+    /// Every class that has been added is below this.
+    pub fn class_count(&self) -> u32 {
+        self.next_class
     }
 
     /// The container that holds the number of workers, made on first use.

@@ -12,6 +12,7 @@ mod dataflow;
 mod expr;
 mod graph;
 pub mod json;
+pub mod limits;
 mod location;
 mod module;
 pub mod parse;
@@ -20,7 +21,6 @@ mod tasklet;
 mod text;
 mod types;
 mod verify;
-mod verify_module;
 pub mod visit;
 
 pub use assumption::{Assumption, Extent, Reason};
@@ -36,9 +36,10 @@ pub use dataflow::{
 };
 pub use expr::{Atom, CoefficientOverflow, Expr, Monomial};
 pub use graph::{Pairs, Sdfg, Signature};
+pub use limits::MAX_DEPTH;
 pub use location::{Location, LocationId, SourceFunction};
 pub use module::{Global, GlobalKind, Module, SpecConstant};
 pub use tasklet::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, MathFn, Tasklet};
+pub use text::Escaped;
 pub use types::{Constant, FloatKind, Type};
-pub use verify::{MAX_DEPTH, VerifyError, verify, verify_view};
-pub use verify_module::{ModuleError, verify_module};
+pub use verify::{ModuleError, Named, VerifyError, verify, verify_module, verify_view};

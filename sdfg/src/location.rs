@@ -5,10 +5,13 @@ use serde::{Deserialize, Serialize};
 
 /// A location in one SDFG. Prints as `loc3`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LocationId(u32);
 entity_impl!(LocationId, "loc");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Location {
     pub directory: String,
     pub file: String,
@@ -20,6 +23,8 @@ pub struct Location {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct SourceFunction {
     pub name: String,
     pub line: u32,

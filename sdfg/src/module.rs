@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Module {
     /// For messages.
     pub name: String,
@@ -20,6 +22,8 @@ pub struct Module {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Global {
     pub symbol: String,
     pub ty: Type,
@@ -27,6 +31,8 @@ pub struct Global {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub enum GlobalKind {
     /// The module's own. Without an initial value it starts as zeros.
     Private { initial: Option<Constant>, is_constant: bool },
@@ -38,6 +44,8 @@ pub enum GlobalKind {
 
 /// A read-only scalar whose value can be chosen when compiling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct SpecConstant {
     pub symbol: String,
     pub id: u32,

@@ -2,16 +2,20 @@
 //!
 //! A container is named by its number, as `v3`, or by its name if no other has that name.
 
+use crate::limits::MAX_EXPR_SIZE;
 use crate::{
-    Condition, Constant, ContainerId, Dimension, Expr, FloatKind, Memlet, Operand, Place, Sdfg,
-    Subset, Type,
+    Condition, Constant, ContainerId, Dimension, Escaped, Expr, FloatKind, Memlet, Operand, Place,
+    Sdfg, Subset, Type,
 };
 
 const MAX_BYTES: usize = 1 << 16;
 const MAX_NESTING: usize = 64;
+/// A short text can ask for much arithmetic. A step makes one term or atom, or compares two tests.
+const MAX_STEPS: usize = 1 << 18;
+const TOO_COMPLEX: &str = "it is too complex";
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("cannot read `{text}`: {problem}")]
+#[error("cannot read `{}`: {}", Escaped(.text), Escaped(.problem))]
 pub struct ParseError {
     text: String,
     problem: String,
@@ -54,6 +58,7 @@ pub fn constant(ty: &Type, text: &str) -> Result<Constant, ParseError> {
     let word = text.trim();
     let hexadecimal = word.strip_prefix("0x").and_then(|bits| u128::from_str_radix(bits, 16).ok());
     let fits = |pattern: &u128, bits: u32| pattern.checked_shr(bits).unwrap_or(0) == 0;
+    let is_meant = |is_infinite: bool| !is_infinite || word.to_lowercase().contains("inf");
     let pattern = match (ty, word) {
         (_, "zero") => return Ok(Constant::Zero(ty.clone())),
         (_, "undefined") => return Ok(Constant::Undefined(ty.clone())),
@@ -66,8 +71,14 @@ pub fn constant(ty: &Type, text: &str) -> Result<Constant, ParseError> {
         (Type::Float(kind), _) if hexadecimal.is_some() => {
             hexadecimal.filter(|pattern| fits(pattern, kind.bits()))
         }
-        (Type::Float(FloatKind::Single), _) => word.parse().ok().map(|x: f32| x.to_bits().into()),
-        (Type::Float(FloatKind::Double), _) => word.parse().ok().map(|x: f64| x.to_bits().into()),
+        (Type::Float(FloatKind::Single), _) => {
+            let number = word.parse().ok().filter(|x: &f32| is_meant(x.is_infinite()));
+            number.map(|x| x.to_bits().into())
+        }
+        (Type::Float(FloatKind::Double), _) => {
+            let number = word.parse().ok().filter(|x: &f64| is_meant(x.is_infinite()));
+            number.map(|x| x.to_bits().into())
+        }
         _ => None,
     };
     pattern.map(|pattern| Constant::Bits(ty.clone(), pattern)).ok_or_else(failed)
@@ -85,7 +96,7 @@ fn whole<'a, T>(
     if text.len() > MAX_BYTES {
         return Err(error(text, format!("it is longer than {MAX_BYTES} bytes")));
     }
-    let mut parser = Parser { sdfg, rest: text, depth: 0 };
+    let mut parser = Parser { sdfg, rest: text, depth: 0, steps: 0 };
     let parsed = rule(&mut parser).and_then(|value| match parser.rest.trim() {
         "" => Ok(value),
         _ => Err(parser.expected("the end")),
@@ -95,11 +106,11 @@ fn whole<'a, T>(
 
 type Parsed<T> = Result<T, String>;
 
-#[derive(Clone)]
 struct Parser<'a> {
     sdfg: &'a Sdfg,
     rest: &'a str,
     depth: usize,
+    steps: usize,
 }
 
 fn is_in_word(character: char) -> bool {
@@ -117,12 +128,6 @@ fn scalar_type(word: &str) -> Option<Type> {
         "f128" => Type::Float(FloatKind::Quad),
         _ => Type::Int(word.strip_prefix('i')?.parse().ok().filter(|b| (1..=128).contains(b))?),
     })
-}
-
-/// Keeps the arithmetic that follows from overflowing, or from taking long.
-fn small(expr: Expr) -> Parsed<Expr> {
-    let is_word = expr.as_constant().is_some_and(|value| i64::try_from(value).is_ok());
-    if is_word || expr.is_small() { Ok(expr) } else { Err("it is too complex".into()) }
 }
 
 impl<'a> Parser<'a> {
@@ -161,6 +166,21 @@ impl<'a> Parser<'a> {
         let parsed = rule(self);
         self.depth -= 1;
         parsed
+    }
+
+    fn spend(&mut self, steps: usize) -> Parsed<()> {
+        self.steps += steps;
+        if self.steps <= MAX_STEPS { Ok(()) } else { Err(TOO_COMPLEX.into()) }
+    }
+
+    /// Passes what the verifier would, which also keeps later arithmetic from overflowing.
+    fn bounded(&mut self, expr: Expr) -> Parsed<Expr> {
+        self.spend(expr.size())?;
+        match (expr.size() <= MAX_EXPR_SIZE, expr.has_word_coefficients()) {
+            (true, true) => Ok(expr),
+            (true, false) => Err("a number in it does not fit in 64 bits".into()),
+            (false, _) => Err(TOO_COMPLEX.into()),
+        }
     }
 
     fn ty(&mut self) -> Parsed<Type> {
@@ -205,27 +225,36 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self) -> Parsed<Expr> {
-        let mut sum = self.product()?;
+        let (mut terms, mut sign) = (Vec::new(), 1);
         loop {
-            sum = match () {
-                () if self.accept("+") => small(sum + self.product()?)?,
-                () if self.accept("-") => small(sum - self.product()?)?,
-                () => return Ok(sum),
+            terms.extend_from_slice(self.product(sign)?.terms());
+            sign = match () {
+                () if self.accept("+") => 1,
+                () if self.accept("-") => -1,
+                () => return self.bounded(Expr::from_terms(terms)),
             }
         }
     }
 
-    fn product(&mut self) -> Parsed<Expr> {
-        let mut product = self.nested(Self::factor)?;
-        while self.accept("*") {
-            product = small(product * self.nested(Self::factor)?)?;
+    /// The sign goes in first, since the least integer has no positive twin.
+    fn product(&mut self, sign: i128) -> Parsed<Expr> {
+        let mut product = Expr::constant(sign);
+        loop {
+            let factor = self.nested(Self::factor)?;
+            self.spend(product.size_of_product(&factor))?;
+            if product.magnitude().saturating_mul(factor.magnitude()) >= 1 << 126 {
+                return Err(TOO_COMPLEX.into());
+            }
+            product = self.bounded(product * factor)?;
+            if !self.accept("*") {
+                return Ok(product);
+            }
         }
-        Ok(product)
     }
 
     fn factor(&mut self) -> Parsed<Expr> {
         if self.accept("-") {
-            return small(-self.nested(Self::factor)?);
+            return self.nested(Self::factor).map(|factor| -factor);
         }
         if self.accept("(") {
             let inner = self.sum()?;
@@ -233,7 +262,7 @@ impl<'a> Parser<'a> {
         }
         let word = self.word("an expression")?;
         if word.starts_with(|first: char| first.is_ascii_digit()) {
-            let number = word.parse::<i64>().map(|number| Expr::constant(number.into()));
+            let number = word.parse::<u64>().map(|number| Expr::constant(number.into()));
             return number.map_err(|_| format!("`{word}` is no integer of 64 bits"));
         }
         if !self.accept("(") {
@@ -249,25 +278,30 @@ impl<'a> Parser<'a> {
         self.expect(",")?;
         let second = self.sum()?;
         self.expect(")")?;
-        small(apply(&first, &second))
+        self.bounded(apply(&first, &second))
     }
 
     fn list(
         &mut self,
         joiner: &str,
         rule: fn(&mut Self) -> Parsed<Condition>,
-    ) -> Parsed<Vec<Condition>> {
+        join: fn(Vec<Condition>) -> Condition,
+    ) -> Parsed<Condition> {
         let mut parts = vec![rule(self)?];
         while self.accept(joiner) {
             parts.push(rule(self)?);
         }
-        Ok(parts)
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        let mut tests = 0;
+        parts.iter().for_each(|part| part.for_each_leaf(&mut |_| tests += 1));
+        self.spend(tests * tests / 2).map(|()| join(parts))
     }
 
     fn disjunction(&mut self) -> Parsed<Condition> {
-        let conjunction = |parser: &mut Self| parser.list("and", Self::test).map(Condition::all);
-        let mut parts = self.list("or", conjunction)?;
-        Ok(if parts.len() == 1 { parts.remove(0) } else { Condition::any(parts) })
+        let conjunction = |parser: &mut Self| parser.list("and", Self::test, Condition::all);
+        self.list("or", conjunction, Condition::any)
     }
 
     fn test(&mut self) -> Parsed<Condition> {
@@ -280,11 +314,11 @@ impl<'a> Parser<'a> {
             }
         }
         // A parenthesis may open an expression or a condition.
-        let start = self.clone();
+        let start = self.rest;
         let left = match self.sum() {
             Ok(left) => left,
             Err(problem) => {
-                *self = start;
+                self.rest = start;
                 self.expect("(").map_err(|_| problem)?;
                 let inner = self.nested(Self::disjunction)?;
                 return self.expect(")").map(|()| inner);
@@ -294,7 +328,7 @@ impl<'a> Parser<'a> {
         let Some(operator) = operators.into_iter().find(|operator| self.accept(operator)) else {
             return left.as_symbol().map(Condition::Flag).ok_or(self.expected("a comparison"));
         };
-        let difference = small(left - self.sum()?)?;
+        let difference = left - self.sum()?;
         Ok(match operator {
             "==" => Condition::zero(difference),
             "!=" => Condition::zero(difference).negate(),

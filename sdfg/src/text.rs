@@ -1,14 +1,30 @@
 //! The readable form, for tests and dumps. It leaves out locations and alignment; JSON has all.
 
 use crate::{
-    Assumption, Atom, Atomic, Callee, Condition, Constant, Expr, Extent, FloatKind, Loop, LoopKind,
-    Memlet, Node, Operand, Operation, OperationKind, Place, Reduction, Sdfg, Signature, Storage,
-    Tasklet, Type,
+    Assumption, Atom, Atomic, Callee, Condition, Constant, Expr, Extent, FloatKind, Global,
+    GlobalKind, Loop, LoopKind, Memlet, Module, Node, Operand, Operation, OperationKind, Place,
+    Reduction, Schedule, Sdfg, Signature, SpecConstant, Storage, Tasklet, Type,
 };
-use std::fmt::{Display, Formatter, Result};
+use std::fmt::{Display, Formatter, Result, Write};
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// Text from outside, with whatever could move or restyle a terminal's output spelt out.
+pub struct Escaped<'a>(pub &'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        self.0.chars().try_for_each(|character| match character {
+            // Line and paragraph separators, and the marks that change the direction of text.
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                write!(f, "{}", character.escape_unicode())
+            }
+            _ if character.is_control() => write!(f, "{}", character.escape_debug()),
+            _ => f.write_char(character),
+        })
+    }
 }
 
 impl Display for Type {
@@ -20,7 +36,9 @@ impl Display for Type {
             Type::Pointer => write!(f, "ptr"),
             Type::Vector(lane, count) => write!(f, "{lane}x{count}"),
             Type::Array(item, count) => write!(f, "[{item}; {count}]"),
-            Type::Struct { fields, .. } => write!(f, "{{{}}}", joined(fields, ", ")),
+            Type::Struct { fields, packed } => {
+                write!(f, "{}{{{}}}", if *packed { "packed " } else { "" }, joined(fields, ", "))
+            }
         }
     }
 }
@@ -161,8 +179,15 @@ impl Display for Operation {
                 Callee::Symbol(name) => write!(f, "call {name:?}({inputs})")?,
                 Callee::Indirect => write!(f, "call({inputs})")?,
             },
-            OperationKind::Library(node) => write!(f, "{}({inputs})", node.code)?,
-            OperationKind::Atomic(Atomic::Update(op)) => write!(f, "atomic {op}({inputs})")?,
+            OperationKind::Library(node) => {
+                write!(f, "{}({inputs})", Escaped(&node.code))?;
+                if !node.payload.is_null() {
+                    write!(f, " {}", Escaped(&node.payload.to_string()))?;
+                }
+            }
+            OperationKind::Atomic(Atomic::Update(op)) => {
+                write!(f, "atomic {}({inputs})", Escaped(op))?
+            }
             OperationKind::Atomic(Atomic::CompareExchange { .. }) => {
                 write!(f, "atomic exchange({inputs})")?;
             }
@@ -208,13 +233,24 @@ impl Display for Reduction {
     }
 }
 
+impl Display for Schedule {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "{}", Escaped(&self.kind))?;
+        if self.settings.is_empty() {
+            return Ok(());
+        }
+        let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
+        write!(f, "({})", Escaped(&joined(settings, ", ")))
+    }
+}
+
 fn loop_heading(counted: &Loop) -> String {
     let range = format!("{} in {} .. {}", counted.counter, counted.start, counted.end);
     match &counted.kind {
         LoopKind::For => format!("for {range}"),
-        LoopKind::Map(schedule) => format!("map {range} {}", schedule.kind),
+        LoopKind::Map(schedule) => format!("map {range} {schedule}"),
         LoopKind::Reduce(reductions, schedule) => {
-            format!("reduce {range} {} [{}]", schedule.kind, joined(reductions, ", "))
+            format!("reduce {range} {schedule} [{}]", joined(reductions, ", "))
         }
     }
 }
@@ -266,5 +302,36 @@ impl Display for Sdfg {
         }
         self.assumptions.iter().try_for_each(|assumption| writeln!(f, "  assume {assumption}"))?;
         write_body(f, &self.body, 1)
+    }
+}
+
+impl Display for Global {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "{:?}: {} ", self.symbol, self.ty)?;
+        match &self.kind {
+            GlobalKind::Private { initial, is_constant } => {
+                f.write_str(if *is_constant { "constant" } else { "private" })?;
+                initial.iter().try_for_each(|initial| write!(f, " = {initial}"))
+            }
+            GlobalKind::Bound { set, binding } => write!(f, "set {set} binding {binding}"),
+            GlobalKind::BuiltIn(name) => write!(f, "built-in {name:?}"),
+        }
+    }
+}
+
+impl Display for SpecConstant {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let SpecConstant { symbol, id, default } = self;
+        write!(f, "{symbol:?}: {} specialisation {id} = {default}", default.ty())
+    }
+}
+
+impl Display for Module {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        writeln!(f, "module {:?}:", self.name)?;
+        self.externals.iter().try_for_each(|symbol| writeln!(f, "  {symbol:?}: external"))?;
+        self.globals.iter().try_for_each(|global| writeln!(f, "  {global}"))?;
+        self.spec_constants.iter().try_for_each(|constant| writeln!(f, "  {constant}"))?;
+        self.functions.iter().try_for_each(|function| write!(f, "\n{function}"))
     }
 }

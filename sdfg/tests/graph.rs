@@ -58,7 +58,7 @@ fn the_verifier_names_what_is_wrong() {
     );
     check_rejected(
         |b| b.repeat("i", 4.into(), |b, i| b.push(Operation::copy(i.as_symbol().unwrap(), zero()))),
-        expect!["v0 cannot be assigned here"],
+        expect!["`i` (v0) cannot be assigned here"],
     );
     check_rejected(
         |b| _ = b.compute(DOUBLE, Tasklet::Binary(BinaryOp::FAdd), vec![zero(), zero()]),
@@ -77,7 +77,7 @@ fn the_verifier_names_what_is_wrong() {
             let late = b.sdfg().add_variable("late", Type::INDEX);
             b.sdfg().assume(Reason::NoWrap, Condition::non_negative(late.into()));
         },
-        expect!["v0 is read before the body starts, but has no value by then"],
+        expect!["`late` (v0) is read before the body starts, but has no value by then"],
     );
     check_rejected(
         |b| b.sdfg().results.push(Type::BOOL),
@@ -105,11 +105,12 @@ fn bad_json_gets_a_reason() {
         (json::write(&halve()), |text: &str| json::read(text).unwrap_err().to_string());
     expect!["SDFG format version 99 is unknown; this docc reads version 1"]
         .assert_eq(&problem(&good.replace("\"version\":1", "\"version\":99")));
-    expect!["this is `other`, not `docc-sdfg`"]
+    expect!["this is `other`, not `docc-sdfg` or `docc-sdfg-module`"]
         .assert_eq(&problem(&good.replace("docc-sdfg", "other")));
     expect!["v7 is not declared"]
         .assert_eq(&problem(&good.replace("\"counter\":2", "\"counter\":7")));
-    expect!["it is nested more than 200 levels deep"].assert_eq(&problem(&"[".repeat(1_000_000)));
+    expect!["it is nested more than 200 levels deep at line 1 column 1033"]
+        .assert_eq(&problem(&"[".repeat(1_000_000)));
     for length in 0..good.len() {
         assert!(problem(&good[..length]).starts_with("not valid SDFG JSON"));
     }
