@@ -174,6 +174,27 @@ fn tasklets() {
 }
 
 #[test]
+fn only_what_a_correct_program_could_hold_is_past_a_limit() {
+    let maximum = |of: &str| {
+        let kind = OperationKind::Tasklet(Tasklet::Math(MathFn::Maximum));
+        verify(&changed(|sdfg| add(sdfg, kind, vec![zero(of), zero(of)], of)))
+    };
+    let verdicts = ["f64x2", "f80", "f128x2", "f32x8192", "i32"].map(maximum);
+    let limited = verdicts.each_ref().map(|one| one.as_ref().is_err_and(|e| e.is_past_a_limit()));
+    assert_eq!(limited, [false, true, true, true, false]);
+    report(
+        verdicts,
+        expect![[r#"
+        ok
+        the type of `v1 = maximum(zero, zero)` exceeds the limit of 64 bits
+        the type of `v1 = maximum(zero, zero)` exceeds the limit of 64 bits
+        a value of type f32x8192 exceeds the limit of 4096 scalars
+        `v1 = maximum(0, 0)` has the wrong number or types of edges
+    "#]],
+    );
+}
+
+#[test]
 fn edges() {
     let x = || Expr::symbol(ContainerId::from_u32(0));
     let sum = |count, scale: i128| {

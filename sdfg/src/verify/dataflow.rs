@@ -4,8 +4,8 @@ use super::error::{Checked, Named, VerifyError, at_most, brief, require};
 use super::{Verifier, atomics, calls, tasklets, values};
 use crate::limits::MAX_EXPR_SIZE;
 use crate::{
-    Atom, AttributeValue, Call, Callee, Condition, Expr, Flags, Memlet, Operand, Operation,
-    OperationKind, Place, Storage, Subset, Type,
+    Atom, Atomic, AttributeValue, Call, Callee, Condition, Expr, Flags, MathFn, Memlet, Operand,
+    Operation, OperationKind, Place, Storage, Subset, Tasklet, Type,
 };
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -109,6 +109,13 @@ impl Verifier<'_> {
             }
         }
         atomics::accesses(operation).map_err(malformed)?;
+        // A back end has neither an instruction nor a library function for a wider one.
+        if let Some(Type::Float(kind)) = inputs.first().map(|input| input.lane())
+            && orders_zeros(&operation.kind)
+        {
+            let what = || format!("the type of {}", self.describe(operation));
+            at_most(kind.bits().into(), 64, "bits", what)?;
+        }
         let is_aligned = operation.memlets().all(|memlet| memlet.align.is_power_of_two());
         require(is_aligned, || malformed("an alignment must be a power of two"))?;
         require(Flags::all().contains(operation.flags), || malformed("it has an unknown flag"))
@@ -137,6 +144,15 @@ impl Verifier<'_> {
             true => format!("`{}`", brief(operation)),
             false => format!("`{}` ({})", brief(operation), brief(legend.join(", "))),
         }
+    }
+}
+
+/// Whether it is IEEE's `minimum` or `maximum`, for which -0.0 is less than 0.0.
+fn orders_zeros(kind: &OperationKind) -> bool {
+    match kind {
+        OperationKind::Tasklet(Tasklet::Math(MathFn::Minimum | MathFn::Maximum)) => true,
+        OperationKind::Atomic(Atomic::Update(name)) => name == "fminimum" || name == "fmaximum",
+        _ => false,
     }
 }
 
