@@ -235,12 +235,7 @@ impl Display for Reduction {
 
 impl Display for Schedule {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        write!(f, "{}", Escaped(&self.kind))?;
-        if self.settings.is_empty() {
-            return Ok(());
-        }
-        let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
-        write!(f, "({})", Escaped(&joined(settings, ", ")))
+        write!(f, "{}", Escaped(&self.kind))
     }
 }
 

@@ -58,7 +58,7 @@ fn the_verifier_names_what_is_wrong() {
     );
     check_rejected(
         |b| b.repeat("i", 4.into(), |b, i| b.push(Operation::copy(i.as_symbol().unwrap(), zero()))),
-        expect!["`i` (v0) cannot be assigned here"],
+        expect!["v0 cannot be assigned here (v0 is `i`)"],
     );
     check_rejected(
         |b| _ = b.compute(DOUBLE, Tasklet::Binary(BinaryOp::FAdd), vec![zero(), zero()]),
@@ -77,7 +77,7 @@ fn the_verifier_names_what_is_wrong() {
             let late = b.sdfg().add_variable("late", Type::INDEX);
             b.sdfg().assume(Reason::NoWrap, Condition::non_negative(late.into()));
         },
-        expect!["`late` (v0) is read before the body starts, but has no value by then"],
+        expect!["v0 is read before the body starts, but has no value by then (v0 is `late`)"],
     );
     check_rejected(
         |b| b.sdfg().results.push(Type::BOOL),

@@ -120,16 +120,16 @@ fn storage() {
     report(
         verdicts,
         expect![[r#"
-        `a` (v1) must be aligned to a power of two
-        the alignment of `a` (v1) exceeds the limit of 1048576 bytes
-        ok
-        with `a` (v2), the stack exceeds the limit of 1073741824 bytes
-        with `a` (v1), the heap exceeds the limit of 1099511627776 bytes
-        "" cannot be a symbol: it is empty, has a NUL in it, or is reserved
-        "a\0b" cannot be a symbol: it is empty, has a NUL in it, or is reserved
-        "llvm.used" cannot be a symbol: it is empty, has a NUL in it, or is reserved
-        the list of arguments exceeds the limit of 4096 scalars
-    "#]],
+            v1 must be aligned to a power of two (v1 is `a`)
+            the alignment of `a` (v1) exceeds the limit of 1048576 bytes
+            ok
+            with `a` (v2), the stack exceeds the limit of 1073741824 bytes
+            with `a` (v1), the heap exceeds the limit of 1099511627776 bytes
+            "" cannot be a symbol: it is empty, has a NUL in it, or is reserved
+            "a\0b" cannot be a symbol: it is empty, has a NUL in it, or is reserved
+            "llvm.used" cannot be a symbol: it is empty, has a NUL in it, or is reserved
+            the list of arguments exceeds the limit of 4096 scalars
+        "#]],
     );
 }
 
@@ -253,7 +253,6 @@ fn calls() {
         Call { fixed_arguments: Some(3), ..plain() },
         Call { callee: Callee::Indirect, ..plain() },
         Call::plain("", Effects::None),
-        Call { keywords: vec!["round.dynamic".into()], ..plain() },
         Call { convention: 83, ..plain() },
         with(third, "noundef", AttributeValue::Number(0)),
         with(AttributePosition::Result, "noundef", AttributeValue::Number(0)),
@@ -269,21 +268,20 @@ fn calls() {
     report(
         calls.map(verdict),
         expect![[r#"
-        ok
-        `call "g"(0, zero)` is malformed: 3 of its arguments are fixed, but it has 2
-        `call(0, zero)` is malformed: its first input must be a pointer
-        "" cannot be a symbol: it is empty, has a NUL in it, or is reserved
-        `call "g"(0, zero)` is malformed: only an intrinsic takes keywords
-        `call "g"(0, zero)` is malformed: no call can have the convention 83
-        `call "g"(0, zero)` is malformed: its attribute `noundef` is on an argument or a result that it does not have
-        `call "g"(0, zero)` is malformed: its attribute `noundef` is on an argument or a result that it does not have
-        `call "g"(0, zero)` is malformed: its attribute `byval` cannot have that value there
-        `call "g"(0, zero)` is malformed: its attribute `byval` cannot have that value there
-        an object of type [i64; 1000000000] exceeds the limit of 1073741824 bytes
-        `call "g"(0, zero)` is malformed: its attribute `align` cannot have that value there
-        `call "g"(0, zero)` is malformed: its attribute `align` cannot have that value there
-        `call "g"(0, zero)` is malformed: its attribute `range` cannot have that value there
-    "#]],
+            ok
+            `call "g"(0, zero)` is malformed: 3 of its arguments are fixed, but it has 2
+            `call(0, zero)` is malformed: its first input must be a pointer
+            "" cannot be a symbol: it is empty, has a NUL in it, or is reserved
+            `call "g"(0, zero)` is malformed: no call can have the convention 83
+            `call "g"(0, zero)` is malformed: its attribute `noundef` is on an argument or a result that it does not have
+            `call "g"(0, zero)` is malformed: its attribute `noundef` is on an argument or a result that it does not have
+            `call "g"(0, zero)` is malformed: its attribute `byval` cannot have that value there
+            `call "g"(0, zero)` is malformed: its attribute `byval` cannot have that value there
+            an object of type [i64; 1000000000] exceeds the limit of 1073741824 bytes
+            `call "g"(0, zero)` is malformed: its attribute `align` cannot have that value there
+            `call "g"(0, zero)` is malformed: its attribute `align` cannot have that value there
+            `call "g"(0, zero)` is malformed: its attribute `range` cannot have that value there
+        "#]],
     );
 }
 
@@ -361,14 +359,14 @@ fn reductions() {
     report(
         lists.map(verdict),
         expect![[r#"
-        ok
-        `real` (v3) must be an integer, for its reducer
-        `sum` (v2) must be a floating-point number, for its reducer
-        `lanes` (v4) must be an integer, for its reducer
-        `i` (v1) cannot be assigned here
-        `sum` (v2) must be reduced only once by a loop
-        `real` (v3) must be an index
-    "#]],
+            ok
+            v3 must be an integer, for its reducer (v3 is `real`)
+            v2 must be a floating-point number, for its reducer (v2 is `sum`)
+            v4 must be an integer, for its reducer (v4 is `lanes`)
+            v1 cannot be assigned here (v1 is `i`)
+            v2 must be reduced only once by a loop (v2 is `sum`)
+            v3 must be an index (v3 is `real`)
+        "#]],
     );
 }
 
@@ -417,7 +415,7 @@ fn labels_classes_and_locations() {
             `next_class` exceeds the limit of 1073741824 classes
             v4294967295 is not declared
             class0 is not below `next_class`, or is said to be disjoint from itself
-            `x` (v0) is said to be distinct from itself
+            v0 is said to be distinct from itself (v0 is `x`)
             it is nested more than 200 levels deep
         "#]],
     );

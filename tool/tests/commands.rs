@@ -122,7 +122,7 @@ fn verify_reports_every_file() {
         expect![[r#"
             halve.json: valid
             ! docc-tool: cut.json: not valid SDFG JSON: EOF while parsing an object at line 21 column 16
-            ! docc-tool: counter.json: SDFG `halve` is invalid: `n` (v0) must be an index
+            ! docc-tool: counter.json: SDFG `halve` is invalid: v0 must be an index (v0 is `n`)
             ! docc-tool: format.json: library node `printf`: argument 1 is i64, which `%f` does not take
             ! docc-tool: latin.json: it is not valid UTF-8 at line 2 column 5
             ! docc-tool: wide.json: it is in UTF-16; save it as UTF-8

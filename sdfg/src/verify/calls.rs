@@ -1,6 +1,5 @@
 //! Checks that a call can be made as it is described.
 
-use super::values::INTRINSIC_PREFIX;
 use crate::{Attribute, AttributePosition, AttributeValue, Call, Callee, Escaped, Type};
 
 /// The attributes that hold a type. A back end trusts an attribute's name to say what it holds.
@@ -19,14 +18,11 @@ fn is_callable(convention: u32) -> bool {
 }
 
 pub fn check(call: &Call, inputs: &[&Type], output: Option<&Type>) -> Result<(), String> {
-    let (arguments, is_intrinsic) = match (&call.callee, inputs) {
-        (Callee::Symbol(name), _) => (inputs, name.starts_with(INTRINSIC_PREFIX)),
-        (Callee::Indirect, [Type::Pointer, arguments @ ..]) => (arguments, false),
+    let arguments = match (&call.callee, inputs) {
+        (Callee::Symbol(_), _) => inputs,
+        (Callee::Indirect, [Type::Pointer, arguments @ ..]) => arguments,
         (Callee::Indirect, _) => return Err("its first input must be a pointer".into()),
     };
-    if !is_intrinsic && !call.keywords.is_empty() {
-        return Err("only an intrinsic takes keywords".into());
-    }
     let count = arguments.len() + call.keywords.len();
     if let Some(fixed) = call.fixed_arguments.filter(|&fixed| fixed as usize > count) {
         return Err(format!("{fixed} of its arguments are fixed, but it has {count}"));

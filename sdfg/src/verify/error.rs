@@ -10,11 +10,11 @@ pub enum VerifyError {
     UnknownContainer(ContainerId),
     #[error("{0} is not declared, or is inlined into a later location")]
     BadLocation(LocationId),
-    #[error("{0} cannot be assigned here")]
+    #[error("{} cannot be assigned here{}", .0.id, .0.aside())]
     NotAssignable(Named),
-    #[error("{0} is read before the body starts, but has no value by then")]
+    #[error("{} is read before the body starts, but has no value by then{}", .0.id, .0.aside())]
     NotAParameter(Named),
-    #[error("{0} must be {1}")]
+    #[error("{} must be {}{}", .0.id, .1, .0.aside())]
     WrongType(Named, &'static str),
     #[error("{0} has the wrong number or types of edges")]
     BadOperation(String),
@@ -40,7 +40,7 @@ pub enum VerifyError {
     BadLabel(Label),
     #[error("{0} is not below `next_class`, or is said to be disjoint from itself")]
     BadClass(AliasClass),
-    #[error("{0} is said to be distinct from itself")]
+    #[error("{} is said to be distinct from itself{}", .0.id, .0.aside())]
     SelfDistinct(Named),
 }
 
@@ -61,6 +61,14 @@ pub struct Named {
 impl Named {
     pub(super) fn of(sdfg: &Sdfg, id: ContainerId) -> Named {
         Named { id, name: sdfg.containers[id].name.clone() }
+    }
+
+    /// For the end of a sentence that has called it by its number.
+    fn aside(&self) -> String {
+        match self.name.as_str() {
+            "" => String::new(),
+            name => format!(" ({} is `{}`)", self.id, brief(Escaped(name))),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{Constant, Type};
 use serde_json::Value;
 
 /// The back end's own operations can be called, but neither defined nor pointed to.
-pub const INTRINSIC_PREFIX: &str = "llvm.";
+const INTRINSIC_PREFIX: &str = "llvm.";
 
 pub fn shallow(depth: usize) -> Checked {
     require(depth <= MAX_DEPTH, || VerifyError::TooDeep)
