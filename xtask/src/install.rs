@@ -45,9 +45,7 @@ pub fn install(built: &Path, prefix: &Path) -> Result<()> {
     }
 
     copy_folder(&checkout.join("plugin/include"), &prefix.join("include"))?;
-    if checkout.join("sdfg/schema").exists() {
-        copy_folder(&checkout.join("sdfg/schema"), &prefix.join("share/docc"))?;
-    }
+    copy_folder(&checkout.join("sdfg/schema"), &prefix.join("share/docc"))?;
     cmake_package(&checkout.join("plugin/cmake"), &prefix.join("lib/cmake/sdfglib"))
 }
 

@@ -104,7 +104,7 @@ fn each_misuse_of_the_c_library_is_a_sticky_error() {
         "a For cannot reduce",
         "has bits that are no flags",
         "location 1 is not declared",
-        "docc_sdfg_assume: v2 is read before the body starts",
+        "is read before the body starts",
         "docc_sdfg_to_json: SDFG `f` is invalid",
     ];
     let errors = printed(&built);

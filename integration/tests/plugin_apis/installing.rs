@@ -55,6 +55,13 @@ fn installing_again_replaces_files_without_writing_over_them() {
 }
 
 #[test]
+fn the_installed_schema_is_the_installed_tools() {
+    let prefix = Prefix::new();
+    let printed = succeed(Command::new(prefix.root.join("bin/docc-tool")).arg("schema")).stdout;
+    assert!(printed == fs::read(prefix.root.join("share/docc/sdfg.v1.schema.json")).unwrap());
+}
+
+#[test]
 fn an_incomplete_build_installs_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let prefix = scratch.path().join("prefix");

@@ -2,7 +2,7 @@
 
 use crate::boundary::{Done, Given, Lent, exports};
 use crate::graph::Graph;
-use crate::syntax::{self, show_type, show_types};
+use crate::syntax;
 use docc_sdfg::{Global, GlobalKind, Module, ObjectFacts, SpecConstant, Storage, Type, parse};
 
 /// A `docc_facts`.
@@ -66,9 +66,7 @@ exports! {
     }
 
     fn docc_sdfg_signature(graph) -> Lent {
-        let signature = graph.sdfg.signature();
-        let [given, returned] = [signature.arguments, signature.results].map(|it| show_types(&it));
-        Ok(graph.lend(format!("({given}) -> ({returned})")))
+        Ok(graph.lend(graph.sdfg.signature()))
     }
 
     fn docc_sdfg_set_results(graph, types: Given) {
@@ -154,7 +152,7 @@ exports! {
         Ok(Description {
             id: graph.lend(id),
             name: graph.lend(&container.name),
-            ty: graph.lend(show_type(&container.ty)),
+            ty: graph.lend(&container.ty),
             symbol: graph.lend(symbol),
             bytes,
             storage,

@@ -4,7 +4,7 @@
 
 use crate::boundary::{Done, Given, Lent, exports};
 use crate::graph::Graph;
-use crate::syntax::{self, show_memlet, show_operand, show_type};
+use crate::syntax::{self, show_memlet, show_operand};
 use crate::tree::{Item, NodeId};
 use docc_sdfg::{Node, Operand, Operation, Place};
 
@@ -68,7 +68,7 @@ exports! {
 
     fn docc_sdfg_operand(graph, text: Given) -> Description {
         let operand = syntax::operand(graph, text.required()?)?;
-        let ty = graph.lend(show_type(&graph.sdfg.operand_type(&operand)));
+        let ty = graph.lend(graph.sdfg.operand_type(&operand));
         Ok(match operand {
             Operand::Memory(memlet) => Description {
                 ty,

@@ -1,4 +1,4 @@
-//! Operands and types as text that loses nothing. The SDFG's own text is for people, and leaves out
+//! Operands as text that loses nothing. The SDFG's own text is for people, and leaves out
 //! a constant's type and a memlet's qualifiers, which must survive being read and given back.
 
 use crate::boundary::Done;
@@ -74,23 +74,10 @@ fn value_of(ty: &Type, text: &str) -> Done<Constant> {
     Ok(Constant::Aggregate(ty.clone(), elements.collect::<Done<_>>()?))
 }
 
-pub fn show_types(types: &[Type]) -> String {
-    types.iter().map(show_type).collect::<Vec<_>>().join(", ")
-}
-
-pub fn show_type(ty: &Type) -> String {
-    match ty {
-        Type::Array(item, count) => format!("[{}; {count}]", show_type(item)),
-        Type::Struct { fields, packed: true } => format!("packed {{{}}}", show_types(fields)),
-        Type::Struct { fields, packed: false } => format!("{{{}}}", show_types(fields)),
-        other => other.to_string(),
-    }
-}
-
 pub fn show_operand(operand: &Operand) -> String {
     match operand {
         Operand::Memory(memlet) => show_memlet(memlet),
-        Operand::Constant(value) => format!("{}:{}", show_value(value), show_type(value.ty())),
+        Operand::Constant(value) => format!("{}:{}", show_value(value), value.ty()),
         other => other.to_string(),
     }
 }
@@ -115,7 +102,7 @@ pub fn show_memlet(memlet: &Memlet) -> String {
     text += &match (is_whole, ty) {
         (true, _) => format!("[{}]:{ty}", subset.offset),
         (false, &Type::BYTE) => format!("[{}; {}]", subset.offset, subset.bytes),
-        (false, _) => format!("[{}; {}] @type {}", subset.offset, subset.bytes, show_type(ty)),
+        (false, _) => format!("[{}; {}] @type {ty}", subset.offset, subset.bytes),
     };
     let implied = if is_whole { ty.lane().bytes() } else { Some(1) };
     text.extend(
