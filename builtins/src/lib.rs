@@ -6,19 +6,54 @@ mod memory;
 mod openmp;
 mod parallelization;
 mod printf;
+mod rows;
+mod tiles;
 mod vectorization;
 
-use docc_plugin::Plugin;
-use docc_sdfg::{Loop, Schedule};
+use docc_plugin::{LibrarySerializer, Plugin, Target};
+use docc_sdfg::{Loop, Operation, Schedule, Sdfg};
 
 pub const PLUGINS: &[Plugin] = &[
     memory::PLUGIN,
     printf::PLUGIN,
+    rows::PLUGIN,
     einsum::PLUGIN,
+    tiles::PLUGIN,
     parallelization::PLUGIN,
     vectorization::PLUGIN,
     openmp::PLUGIN,
 ];
+
+/// One core of the processor that clang compiles for.
+fn processor_target() -> Target {
+    let schedulers = [
+        einsum::NAME,
+        tiles::blocks::NAME,
+        tiles::pivots::NAME,
+        parallelization::NAME,
+        tiles::waves::NAME,
+        tiles::diagonals::NAME,
+        vectorization::NAME,
+    ];
+    Target {
+        schedulers: schedulers.map(String::from).into(),
+        tiles: einsum::TILES.into(),
+        is_parallel: false,
+        takes_rows: true,
+    }
+}
+
+/// The serializer of a node that has no payload: whether its edges suit it.
+struct Edges(fn(&Sdfg, &Operation) -> bool);
+
+impl LibrarySerializer for Edges {
+    fn read(&self, sdfg: &Sdfg, node: &Operation) -> Result<Option<serde_json::Value>, String> {
+        self.0(sdfg, node).then_some(None).ok_or("it has the wrong number or types of edges".into())
+    }
+}
+
+/// `DOCC_MAX_WORKERS` in `runtime/stub/stub.h`.
+const MAX_WORKERS: u64 = 256;
 
 /// A schedule's setting: some iterations take much longer than others.
 const UNEVEN: &str = "uneven";

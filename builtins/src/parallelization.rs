@@ -2,10 +2,10 @@
 
 use crate::{is_short, uneven_schedule};
 use docc_opt::access::stride_cost;
-use docc_opt::transform::{Site, band, promote, reorder};
-use docc_opt::{Refusal, private_arrays, scalars, work};
+use docc_opt::transform::{Privatised, Site, band, privatise, promote, reorder};
+use docc_opt::{Refusal, liveness, private_arrays, scalars, work};
 use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
-use docc_sdfg::{Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
+use docc_sdfg::{Condition, Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
 
 pub const NAME: &str = "parallelization";
 pub const PLUGIN: Plugin =
@@ -37,10 +37,11 @@ impl Scheduler for Parallelization {
 
         if let Err(obstacle) = make_parallel(nest)
             && !promote_accumulators(nest)
+            && !privatise_scratch(nest)
             && !hoist_a_map(nest)
         {
             nest.obstacle.get_or_insert(obstacle);
-            if !moves_root {
+            if !moves_root && !nest.is_part {
                 return Ok(());
             }
         }
@@ -77,7 +78,11 @@ fn by_stride(sdfg: &Sdfg, site: &Site, nest: &Loop) -> Option<Loop> {
 /// Makes the root a map or a reduction, if its iterations are independent.
 fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
     let survivors = scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)?;
-    let independent = nest.site.dependences(nest.sdfg, &nest.root).independent_when()?;
+    let dependences = nest.site.dependences(nest.sdfg, &nest.root);
+    let independent = match nest.is_part {
+        true => dependences.independent().map(|()| Condition::TRUE)?,
+        false => dependences.independent_when()?,
+    };
     let schedule =
         if work::is_uneven(&nest.root) { uneven_schedule() } else { Schedule::sequential() };
     let mut root = nest.root.clone();
@@ -122,9 +127,32 @@ fn promote_accumulators(nest: &mut Nest) -> bool {
             .or(matches!(obstacle, Refusal::OrderedSum { .. }).then_some(obstacle));
         return false;
     }
-    nest.sdfg.assume(Reason::NotEmpty, promotion.runs);
+    nest.runs_when(promotion.runs);
     nest.before.extend(promotion.before);
     nest.after.splice(..0, promotion.after);
+    true
+}
+
+/// Iterations may be independent but for an array that each uses as its workspace.
+fn privatise_scratch(nest: &mut Nest) -> bool {
+    let mut sdfg = nest.sdfg.clone();
+    let privatised =
+        visit::has_loop(&nest.root.body).then(|| privatise(&mut sdfg, &nest.site, &nest.root));
+    let Some(Privatised { nest: rest, last, positive }) = privatised.flatten() else {
+        return false;
+    };
+    let live_after = nest.site.live_after.clone();
+    nest.site.live_after = liveness::before(std::slice::from_ref(&last), &live_after);
+    std::mem::swap(nest.sdfg, &mut sdfg);
+    if make_parallel_as(nest, rest).is_err() {
+        (*nest.sdfg, nest.site.live_after) = (sdfg, live_after);
+        return false;
+    }
+    nest.sdfg.assume(
+        Reason::PositiveStride,
+        Condition::all(positive.into_iter().map(Condition::non_negative)),
+    );
+    nest.after.insert(0, last);
     true
 }
 
@@ -135,7 +163,7 @@ fn hoist_a_map(nest: &mut Nest) -> bool {
     let can_run_in_lanes = private_arrays(&nest.root).is_empty()
         && scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)
             .is_ok_and(|found| found.is_empty());
-    if !nest.target.is_parallel || !can_run_in_lanes || length > MAX_BAND {
+    if !nest.target.is_parallel && !nest.is_part || !can_run_in_lanes || length > MAX_BAND {
         return false;
     }
     (1..length).any(|depth| {

@@ -1,6 +1,6 @@
 //! The `printf` library node, lowered to the C library's function.
 
-use docc_llvm::{Opcode, TypeKind};
+use docc_llvm::{Module, Opcode, Ty, TypeKind};
 use docc_plugin::{
     ANY_TARGET, Context, Emitter, Failure, LibraryDispatcher, LibrarySerializer, Outcome, Plugin,
     Registered,
@@ -40,7 +40,15 @@ impl LibraryDispatcher for Printf {
                 Conversion::Double => {
                     (Opcode::LLVMFPExt, module.float(TypeKind::LLVMDoubleTypeKind))
                 }
-                Conversion::LongDouble => (Opcode::LLVMFPExt, value.ty()),
+                Conversion::LongDouble if value.ty() == long_double(module) => {
+                    (Opcode::LLVMFPExt, value.ty())
+                }
+                Conversion::LongDouble => {
+                    let (given, wanted) = (value.ty(), long_double(module));
+                    return Err(Failure::Fatal(format!(
+                        "`printf` needs {wanted} for `%L` here, not {given}"
+                    )));
+                }
             };
             let is_wide = value.ty() == wide;
             arguments.push(if is_wide {
@@ -55,4 +63,9 @@ impl LibraryDispatcher for Printf {
         edges.output.iter().for_each(|place| emitter.write(place, printed));
         Ok(())
     }
+}
+
+fn long_double(module: Module) -> Ty {
+    let is_x86 = module.triple().starts_with("x86_64");
+    module.float(if is_x86 { TypeKind::LLVMX86_FP80TypeKind } else { TypeKind::LLVMFP128TypeKind })
 }

@@ -3,10 +3,10 @@
 
 use crate::{is_short, is_shorter_than};
 use docc_opt::access::{Stride, stride_cost};
-use docc_opt::transform::{Lanes, uniform_leaves};
+use docc_opt::transform::{Lanes, hoist_from_leaves, uniform_leaves};
 use docc_opt::{scalars, work};
-use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler, Target};
-use docc_sdfg::{Builder, Condition, Expr, Loop, LoopKind, Node, Reason, Sdfg, Type, visit};
+use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
+use docc_sdfg::{Builder, Condition, Expr, Loop, LoopKind, Node, Sdfg, Type, visit};
 
 pub const NAME: &str = "vectorization";
 pub const PLUGIN: Plugin =
@@ -14,6 +14,8 @@ pub const PLUGIN: Plugin =
 
 /// Wide enough for the prefetchers to follow each row of a strip.
 const MAX_STRIP: u64 = 512;
+/// Each lane has its own copy of a private array, and all of them should stay in the cache.
+const PRIVATE_STRIP: u64 = 64;
 /// Strips start at multiples of this, which keeps vectors whole and workers off each other's lines.
 const STRIP_UNIT: i128 = 16;
 const MAX_STACK_BYTES: u64 = 24 << 10;
@@ -26,17 +28,7 @@ const TRANSPOSE_TILE: u64 = 32;
 
 fn register(context: &mut Context) -> Registered {
     context.schedulers.schedulers.add(NAME, Box::new(Vectorization))?;
-    context.schedulers.targets.add("sequential", Box::new(processor_target()))
-}
-
-/// One core of the processor that clang compiles for.
-pub fn processor_target() -> Target {
-    let schedulers = [crate::einsum::NAME, crate::parallelization::NAME, NAME];
-    Target {
-        schedulers: schedulers.map(String::from).into(),
-        tiles: crate::einsum::TILES.into(),
-        is_parallel: false,
-    }
+    context.schedulers.targets.add("sequential", Box::new(crate::processor_target()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +45,9 @@ struct Vectorization;
 
 impl Scheduler for Vectorization {
     fn schedule(&self, nest: &mut Nest) -> Outcome {
-        if nest.is_tuned || nest.root.schedule().is_none() {
+        if nest.is_tuned
+            || nest.root.schedule().is_none() && nest.improvements.is_empty() && !nest.is_part
+        {
             return Ok(());
         }
         let mut done = Vec::new();
@@ -61,12 +55,18 @@ impl Scheduler for Vectorization {
             Some(plan) => {
                 let workers = nest.workers();
                 if let Some((before, root)) = apply(nest.sdfg, &nest.root, plan, &workers) {
+                    if plan != Plan::Interleave {
+                        nest.pays_when(Condition::non_negative(nest.root.extent() - 8));
+                    }
                     nest.before.extend(before);
                     nest.root = root;
                     done.push(plan);
                 }
             }
             None => apply_inside(nest.sdfg, &mut nest.root, &mut done),
+        }
+        if done.is_empty() {
+            hoist_from_leaves(nest.sdfg, &nest.site, &mut nest.root);
         }
         for (description, gain) in done.into_iter().map(describe) {
             nest.improved("Reordered", description, gain);
@@ -161,15 +161,12 @@ fn apply(sdfg: &mut Sdfg, map: &Loop, plan: Plan, workers: &Expr) -> Option<(Vec
     let room =
         MAX_STACK_BYTES / lanes.bytes_per_lane(sdfg).max(1) / STRIP_UNIT as u64 * STRIP_UNIT as u64;
     let capacity = match plan {
+        Plan::Strips if lanes.has_private_arrays() => PRIVATE_STRIP.min(room),
         Plan::Strips => MAX_STRIP.min(room),
         Plan::Tiles => TRANSPOSE_TILE.min(room),
         Plan::Interleave => INTERLEAVED.min(room),
     };
     let most = Some(Expr::constant(capacity.into())).filter(|most| !most.is_zero())?;
-    let parameters = sdfg.parameters();
-    if plan != Plan::Interleave && !map.bounds_mention(&|id| !parameters.contains(&id)) {
-        sdfg.assume(Reason::Profitable, Condition::non_negative(map.extent() - 8));
-    }
     let is_uneven = work::is_uneven(map);
     let mut nodes = Builder::nodes(sdfg, |builder| {
         let extent = builder.define("extent", map.extent().maximum(&0.into()));

@@ -97,7 +97,9 @@ impl<'a> FunctionEmitter<'a> {
                 self.fixed.insert(id, array);
                 array
             }
-            Storage::Argument | Storage::Heap { .. } => panic!("{id} was not passed in"),
+            Storage::Argument | Storage::Heap { .. } | Storage::Scratch { .. } => {
+                panic!("{id} was not passed in")
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use crate::types::llvm_type;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
 use docc_opt::is_scheduled;
 use docc_plugin::{Context, Emitter, Outcome};
-use docc_sdfg::{Assumption, ContainerId, Extent, Reason, Sdfg, Storage, visit};
+use docc_sdfg::{Assumption, Condition, ContainerId, Expr, Extent, Reason, Sdfg, Storage, visit};
 use std::cell::RefCell;
 
 /// What `DOCC_PROFILE` shows of a region.
@@ -32,9 +32,12 @@ pub struct Request<'a> {
     pub last_plugin: &'a RefCell<Option<String>>,
 }
 
+/// No heap array is larger, so that their sum over all workers cannot overflow.
+const MAX_HEAP_ARRAY: i128 = 1 << 40;
+
 /// The distance between two workers' copies of a heap array.
-pub fn heap_stride(bytes: u64) -> u64 {
-    bytes.next_multiple_of(64)
+pub fn heap_stride(bytes: &Expr) -> Expr {
+    bytes.ceil_div(&64.into()) * 64
 }
 
 /// Whether it counts its workers, or has a loop that they may share.
@@ -204,28 +207,28 @@ impl Entry<'_> {
     /// Makes room for every worker's heap arrays, in one block.
     fn allocate(&mut self, work: Value) -> Option<Value> {
         let FunctionEmitter { sdfg, builder, workers, .. } = self.emitter;
-        let mut per_worker = 0;
-        let mut starts = Vec::new();
+        let (mut total, mut starts) = (builder.index(0), Vec::new());
         for (id, container) in &sdfg.containers {
-            if let Storage::Heap { bytes } = container.storage {
-                starts.push((id, per_worker));
-                per_worker += heap_stride(bytes);
+            let Some((bytes, is_per_worker)) = container.storage.on_heap() else { continue };
+            let sides = [bytes.clone(), -&bytes + MAX_HEAP_ARRAY].map(Condition::non_negative);
+            if Condition::all(sides.clone()) != Condition::TRUE {
+                let fits = self.emitter.checked_condition(&Condition::all(sides));
+                self.require(fits, "out of memory");
             }
+            starts.push((id, total));
+            let copies = if is_per_worker { workers } else { builder.index(1) };
+            let all =
+                builder.binary(Opcode::LLVMMul, copies, self.emitter.expr(&heap_stride(&bytes)));
+            total = builder.binary(Opcode::LLVMAdd, total, all);
         }
         starts.first()?;
-        let for_all =
-            |bytes: u64| builder.binary(Opcode::LLVMMul, workers, builder.index(bytes.into()));
-        let block = builder.call_symbol(
-            stub::ALLOCATE,
-            builder.module().pointer(),
-            &[for_all(per_worker), work],
-        );
+        let block = builder.call_symbol(stub::ALLOCATE, builder.module().pointer(), &[total, work]);
         self.require(
             builder.compare(IntPredicate::LLVMIntNE, block, block.ty().zero()),
             "out of memory",
         );
         for (id, start) in starts {
-            self.emitter.assign(id, builder.offset_in_bounds(block, for_all(start)));
+            self.emitter.assign(id, builder.offset_in_bounds(block, start));
         }
         Some(block)
     }

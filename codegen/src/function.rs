@@ -7,7 +7,7 @@ use crate::guard::{Call, emit_region};
 use crate::types::llvm_type;
 use docc_llvm::{Builder, Function, Ty, Value};
 use docc_plugin::{Emitter, Outcome};
-use docc_sdfg::{Sdfg, Signature, Storage};
+use docc_sdfg::{Sdfg, Signature};
 
 /// Attributes that tell of what a body does, not of how the function is called or compiled.
 const OF_THE_BODY: &[&str] = &[
@@ -47,7 +47,7 @@ pub fn declare_function(model: Function, name: &str, signature: &Signature) -> F
 
 /// Whether there are calls that the SDFG leaves to an original.
 pub fn can_refuse(sdfg: &Sdfg) -> bool {
-    let allocates = sdfg.containers.values().any(|one| matches!(one.storage, Storage::Heap { .. }));
+    let allocates = sdfg.containers.values().any(|one| one.storage.on_heap().is_some());
     allocates || sdfg.work.is_some() || !sdfg.assumptions.is_empty()
 }
 

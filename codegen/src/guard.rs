@@ -46,7 +46,7 @@ pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
     let in_entry: Vec<&Assumption> =
         sdfg.assumptions.iter().filter(|a| !a.assigned().is_some_and(is_here)).collect();
 
-    let mut needed = visit::read(&sdfg.body);
+    let mut needed = &visit::read(&sdfg.body) | &sdfg.sizes_read();
     in_entry.iter().for_each(|assumption| assumption.for_each_read(&mut |id| needed.extend([id])));
     needed.retain(|&id| match sdfg.storage(id) {
         Storage::Argument => true,

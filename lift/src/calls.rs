@@ -6,9 +6,9 @@ use crate::types::layout_type;
 use crate::values::Lifter;
 use docc_llvm::{AttributeData, AttributeSlot, Function, Host, Value, ValueKind};
 use docc_sdfg::{
-    Attribute, AttributePosition, AttributeValue, Call, Callee, Effects, Expr, Flags, LibraryNode,
-    MathFn, Memlet, Operand, Operation, OperationKind, Place, Storage, Subset, Tasklet, Type,
-    printf,
+    Attribute, AttributePosition, AttributeValue, Call, Callee, Effects, Expr, Flags, FloatKind,
+    LibraryNode, MathFn, Memlet, Operand, Operation, OperationKind, Place, Storage, Subset,
+    Tasklet, Type, printf,
 };
 
 /// The functions of `<math.h>` whose only effect is on `errno`. Each has `f` and `l` forms.
@@ -186,7 +186,11 @@ impl Lifter<'_> {
         let (inputs, output) = (self.operands(&arguments[1..])?, self.variable(call)?);
         let node = OperationKind::Library(printf::node(&format));
         let operation = Operation::new(node, inputs, Some(Place::Scalar(output)));
-        Ok(printf::check(&self.sdfg, &operation).is_ok().then_some(operation))
+        // With `-mlong-double-128`, the type is not the one that the node is lowered with.
+        let is_quad = |input| self.sdfg.operand_type(input) == Type::Float(FloatKind::Quad);
+        let suits =
+            printf::check(&self.sdfg, &operation).is_ok() && !operation.inputs.iter().any(is_quad);
+        Ok(suits.then_some(operation))
     }
 
     fn lifetime_marker(&mut self, call: Value, intrinsic: &str) -> Lifted<Option<Operation>> {

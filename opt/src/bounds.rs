@@ -161,6 +161,11 @@ pub fn hull<'a>(
     hull
 }
 
+pub fn greatest(values: Vec<Expr>) -> Option<Expr> {
+    let (first, rest) = values.split_first()?;
+    rest.iter().try_fold(first.clone(), |so_far, value| widen(&so_far, value, Expr::maximum))
+}
+
 /// `pick` of a running extremum and a new value. A stencil's many bounds differ from an earlier
 /// one by a constant, and folding those keeps the result small.
 fn widen(so_far: &Expr, new: &Expr, pick: fn(&Expr, &Expr) -> Expr) -> Option<Expr> {

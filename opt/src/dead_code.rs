@@ -3,12 +3,18 @@
 use crate::Variables;
 use crate::liveness::{Jumps, after_iteration, step_back};
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Assumption, Node, Sdfg};
+use docc_sdfg::{Assumption, Node, Sdfg, Storage};
 
 pub fn remove_dead_code(sdfg: &mut Sdfg) {
     sdfg.body = without_dead_code(std::mem::take(&mut sdfg.body), &Variables::new());
 
     let mut needed = visit::read(&sdfg.body);
+    for (id, container) in &mut sdfg.containers {
+        if container.storage.on_heap().is_some() && !needed.contains(&id) {
+            container.storage = Storage::Variable;
+        }
+    }
+    needed.extend(sdfg.sizes_read());
     needed.extend(sdfg.work.iter().flat_map(|work| work.symbols()));
     let is_needed = |assumption: &Assumption| {
         let kept = assumption.assigned().is_none_or(|id| needed.contains(&id));

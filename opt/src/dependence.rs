@@ -9,6 +9,7 @@ use crate::{Refusal, Variables, isl};
 use docc_sdfg::{Assumption, Condition, Expr, Loop, Memlet, OperationKind, Sdfg, visit};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 /// For one region. Past either, every question is answered "they may conflict".
 const MAX_QUESTIONS: usize = 1_200;
@@ -35,6 +36,69 @@ impl Default for Solver {
 impl Solver {
     pub fn is_exhausted(&self) -> bool {
         self.answers.borrow().len() >= MAX_QUESTIONS || self.lookups.get() >= MAX_LOOKUPS
+    }
+
+    /// Just when `wanted` holds in some iteration of `scope`'s loops, in terms of the parameters.
+    pub(crate) fn reached_when(
+        &self,
+        scope: &Scope,
+        wanted: &Condition,
+        parameters: &Variables,
+    ) -> Option<Condition> {
+        let mut variant: Variables = scope
+            .loops
+            .iter()
+            .flat_map(|range| &range.start.symbols() | &range.end.symbols())
+            .collect();
+        variant.extend(scope.loops.iter().map(|range| range.counter));
+        let variant = &variant - parameters;
+        let problem = Problem::exactly(&variant, scope, wanted)?;
+        problem.condition(&self.context.set(&problem.text())?.exact_parameters()?.alternatives()?)
+    }
+
+    /// Whether some write always has put there what a read gets. Each write comes with whether it is
+    /// earlier in the text. Scopes are within one iteration of a nest that sets `variant`.
+    pub(crate) fn is_written_first<'a>(
+        &self,
+        read: &Access,
+        writes: impl Iterator<Item = (&'a Access, bool)>,
+        variant: &Variables,
+    ) -> bool {
+        let (left, mut reading) =
+            (Side { prefix: 'a', loops: &read.scope.loops }, Problem::new(variant));
+        reading.add_iteration(left, &read.scope);
+        let iterations = |problem: &Problem| {
+            self.context.set(&problem.text())?.projected(left.loops.len() as u32)
+        };
+        let mut uncovered = iterations(&reading);
+        for (write, is_earlier) in writes {
+            let (right, mut both) =
+                (Side { prefix: 'b', loops: &write.scope.loops }, reading.clone());
+            let common = left.loops.iter().zip(right.loops).take_while(|(a, b)| a == b).count();
+            let equal_up_to =
+                |depth: usize| (0..depth).map(|d| format!("a{d} = b{d} and ")).collect::<String>();
+            // Equal ranges may be of two loops, unless the accesses stand side by side.
+            let shared =
+                if is_earlier || Rc::ptr_eq(&read.scope, &write.scope) { common } else { 0 };
+            let sooner =
+                (0..shared).map(|depth| format!("({}b{depth} < a{depth})", equal_up_to(depth)));
+            let ways: Vec<String> = sooner
+                .chain(is_earlier.then(|| format!("({}true)", equal_up_to(common))))
+                .collect();
+            if !ways.is_empty()
+                && both.add_exactly(right, &write.scope.conditions).is_some()
+                && both
+                    .add_sameness((&read.memlet.subset, left), (&write.memlet.subset, right))
+                    .is_some()
+            {
+                both.require(ways.join(" or "));
+                reading.share_parameters(&both);
+                uncovered = uncovered
+                    .zip(iterations(&both))
+                    .and_then(|(rest, covered)| rest.without(&covered));
+            }
+        }
+        uncovered.and_then(|rest| rest.is_empty()) == Some(true)
     }
 
     fn may_have_solution(&self, problem: &Problem) -> bool {
@@ -126,6 +190,32 @@ impl<'a> Dependences<'a> {
             }
         }
         found
+    }
+
+    /// Pairs of nodes of the body where something of the first must run before something of the second.
+    pub fn between_items(&self) -> Vec<(usize, usize)> {
+        let mut found = Vec::new();
+        for (a, b) in
+            self.pairs().filter(|(a, b)| a.item != b.item).flat_map(|(a, b)| [(a, b), (b, a)])
+        {
+            let earlier = if a.item < b.item { "a0 <= b0" } else { "a0 < b0" };
+            if !found.contains(&(a.item, b.item)) && self.may_conflict(a, b, earlier) {
+                found.push((a.item, b.item));
+            }
+        }
+        found
+    }
+
+    /// Whether two accesses may conflict in iterations that stand in some relation. For a pair in
+    /// either order, `relation` lists what of the first must be less than what of the second, or
+    /// gives `None` if that pair does not matter.
+    pub fn any_where(&self, relation: impl Fn(&Access, &Access) -> Option<Vec<[Expr; 2]>>) -> bool {
+        self.pairs().flat_map(|(a, b)| [(a, b), (b, a)]).any(|(a, b)| {
+            let Some(constraints) = relation(a, b) else { return false };
+            let ((mut problem, _), [left, right]) = (self.meeting(a, b), self.sides(a, b));
+            constraints.iter().for_each(|[x, y]| problem.require_less((x, left), (y, right)));
+            self.solver.is_exhausted() || self.solver.may_have_solution(&problem)
+        })
     }
 
     /// Whether no access of the nest for which `counts` holds can touch what `memlet` does, where

@@ -68,7 +68,7 @@ impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
 
     fn extract(&self, node: &Node, live_after: &Variables) -> Option<Extracted> {
         let (function, nodes) = (&*self.function, from_ref(node));
-        let is_heap = |&id: &ContainerId| matches!(function.storage(id), Storage::Heap { .. });
+        let is_heap = |&id: &ContainerId| function.storage(id).on_heap().is_some();
         if !matches!(node, Node::Loop(_) | Node::While { .. })
             || visit::escapes(nodes)
             || visit::loops(nodes).into_iter().any(is_scheduled)

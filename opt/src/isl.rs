@@ -1,7 +1,7 @@
 //! A small safe wrapper over isl's sets. Every call has a budget of operations, and answers `None`
 //! past it, so that a build does not depend on the machine's speed.
 
-use std::ffi::{CString, c_char, c_int, c_long, c_ulong, c_void};
+use std::ffi::{CString, c_char, c_int, c_long, c_uint, c_ulong, c_void};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
@@ -27,6 +27,9 @@ unsafe extern "C" {
     fn isl_set_free(set: Raw) -> Raw;
     fn isl_set_is_empty(set: Raw) -> c_int;
     fn isl_set_is_subset(a: Raw, b: Raw) -> c_int;
+    fn isl_set_subtract(a: Raw, b: Raw) -> Raw;
+    fn isl_set_project_out(set: Raw, kind: c_int, first: c_uint, count: c_uint) -> Raw;
+    fn isl_set_dim(set: Raw, kind: c_int) -> c_int;
     fn isl_set_params(set: Raw) -> Raw;
     fn isl_set_remove_divs(set: Raw) -> Raw;
     fn isl_set_coalesce(set: Raw) -> Raw;
@@ -109,9 +112,26 @@ impl<'a> Set<'a> {
         answer(isl!(isl_set_is_subset(self.0.as_ptr(), other.0.as_ptr())))
     }
 
+    pub fn without(&self, other: &Set<'a>) -> Option<Set<'a>> {
+        Set::new(isl!(isl_set_subtract(self.copy(), other.copy())))
+    }
+
+    /// The first `kept` coordinates of its points.
+    pub fn projected(&self, kept: u32) -> Option<Set<'a>> {
+        let dropped =
+            u32::try_from(isl!(isl_set_dim(self.0.as_ptr(), SET))).ok()?.checked_sub(kept)?;
+        Set::new(isl!(isl_set_project_out(self.copy(), SET, kept, dropped)))
+    }
+
     /// At least all the values of the parameters for which the set has a point.
     pub fn parameters(&self) -> Option<Set<'a>> {
         Set::new(isl!(isl_set_coalesce(isl_set_remove_divs(isl_set_params(self.copy())))))
+    }
+
+    /// The same, if that is no more than those values.
+    pub fn exact_parameters(&self) -> Option<Set<'a>> {
+        let (simple, exact) = (self.parameters()?, Set::new(isl!(isl_set_params(self.copy())))?);
+        simple.is_subset(&exact)?.then_some(simple)
     }
 
     /// A simpler set that agrees with this one inside `known`.

@@ -68,8 +68,7 @@ impl<'a> Origins<'a> {
     /// Whether a write through either can never be seen through the other.
     pub fn are_apart(&self, a: ContainerId, b: ContainerId) -> bool {
         let facts = |id: ContainerId| self.sdfg.containers[id].object;
-        let is_transient =
-            |id| matches!(self.sdfg.storage(id), Storage::Stack { .. } | Storage::Heap { .. });
+        let is_transient = |id| self.sdfg.storage(id).is_transient();
         let apart = |a: Origin, b: Origin| match (a.min(b), a.max(b)) {
             (Origin::Object(a), Origin::Object(b)) => {
                 facts(a).constant

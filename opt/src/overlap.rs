@@ -5,6 +5,7 @@ use crate::access::{Access, accesses};
 use crate::bounds::{Scope, hull, non_negative};
 use crate::origins::{Origin, Origins};
 use crate::refusal::describe;
+use crate::rows::{self, RowSet, Table};
 use crate::{Refusal, Variables};
 use docc_sdfg::{
     AliasClass, Assumption, Call, Condition, ContainerId, Effects, Expr, Extent, Memlet, Operation,
@@ -13,6 +14,7 @@ use docc_sdfg::{
 
 const MAX_GROUPS: usize = 96;
 const MAX_CHECKS: usize = 256;
+const MAX_ROW_CHECKS: usize = 48;
 
 /// Accesses with one base and one class.
 struct Group {
@@ -49,6 +51,20 @@ impl Group {
     }
 }
 
+/// The same, with arrays of row pointers taken as two-dimensional where that works out.
+pub fn separate_objects_and_rows(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let loads_a_pointer =
+        |op: &&Operation| op.as_load().is_some_and(|load| load.1.ty == Type::Pointer);
+    if visit::operations(&sdfg.body).iter().any(loads_a_pointer) {
+        let mut with_rows = sdfg.clone();
+        if rows::recognise_rows(&mut with_rows) && separate_objects(&mut with_rows).is_ok() {
+            *sdfg = with_rows;
+            return Ok(());
+        }
+    }
+    separate_objects(sdfg)
+}
+
 pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     let errno = errno_group(sdfg);
     let mut groups: Vec<Group> = Vec::new();
@@ -83,14 +99,20 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
             separator.separate(errno, a)?;
         }
     }
-    let Separator { checks, positive, .. } = separator;
-    if checks.len() > MAX_CHECKS {
+    let written_tables =
+        groups.iter().filter(|group| group.writes && rows::is_rows(sdfg, group.base()));
+    let distinct: Option<Vec<RowSet>> = written_tables.map(|group| separator.rows(group)).collect();
+    let distinct = distinct.ok_or(Refusal::TooComplex)?;
+    let Separator { checks, row_checks, positive, .. } = separator;
+    if checks.len() > MAX_CHECKS || row_checks.len() > MAX_ROW_CHECKS {
         return Err(Refusal::TooComplex);
     }
     for stride in positive {
         sdfg.assume(Reason::PositiveStride, non_negative(sdfg, stride));
     }
     sdfg.assumptions.extend(checks);
+    distinct.iter().for_each(|set| rows::check_distinct(sdfg, set));
+    row_checks.iter().for_each(|[first, second]| rows::check_apart(sdfg, first, second));
 
     // The guard's loads keep the classes that they were lifted with.
     let new_classes: Vec<AliasClass> = groups.iter().map(|_| sdfg.add_class()).collect();
@@ -120,13 +142,46 @@ struct Separator<'a> {
     origins: Origins<'a>,
     parameters: Variables,
     checks: Vec<Assumption>,
+    row_checks: Vec<[RowSet; 2]>,
     positive: Vec<Expr>,
 }
 
 impl<'a> Separator<'a> {
     fn new(sdfg: &'a Sdfg, groups: &'a [Group]) -> Separator<'a> {
         let (origins, parameters) = (Origins::new(sdfg, &sdfg.body), sdfg.parameters());
-        Separator { sdfg, groups, origins, parameters, checks: Vec::new(), positive: Vec::new() }
+        let (checks, row_checks, positive) = Default::default();
+        Separator { sdfg, groups, origins, parameters, checks, row_checks, positive }
+    }
+
+    /// All that is touched of a group's table, whatever its class; or the group's own range.
+    fn rows(&mut self, group: &Group) -> Option<RowSet> {
+        let mut positive = Vec::new();
+        let set = match Table::of(self.sdfg, group.base()) {
+            Some(table) => {
+                let same = self.groups.iter().filter(|other| other.base() == group.base());
+                let all: Vec<Access> = same.flat_map(|other| other.members.clone()).collect();
+                RowSet::of(table, &all, &self.parameters, &mut positive)?
+            }
+            None => RowSet::plain(&group.extent(&self.parameters, &mut positive)?),
+        };
+        self.positive.extend(positive);
+        Some(set)
+    }
+
+    /// As `separate`, where one or both are rows.
+    fn separate_rows(&mut self, a: &Group, b: &Group, types_differ: bool) -> Result<bool, Refusal> {
+        if a.base() == b.base() {
+            return Ok(false);
+        }
+        match self.rows(a).zip(self.rows(b)) {
+            Some(pair) if !self.row_checks.contains(&pair.clone().into()) => {
+                self.row_checks.push(pair.into())
+            }
+            Some(_) => {}
+            None if a.is_hidden || b.is_hidden => return Err(Refusal::TooComplex),
+            None => return Ok(types_differ),
+        }
+        Ok(true)
     }
 
     fn may_be_errno(&self, group: &Group) -> bool {
@@ -142,6 +197,9 @@ impl<'a> Separator<'a> {
         let types_differ = self.sdfg.classes_differ(&a.members[0].memlet, &b.members[0].memlet);
         if types_differ && is_hidden || self.origins.are_apart(a.base(), b.base()) {
             return Ok(true);
+        }
+        if [a, b].iter().any(|group| rows::is_rows(self.sdfg, group.base())) {
+            return self.separate_rows(a, b, types_differ);
         }
         let mut positive = Vec::new();
         let [first, second] = [a, b].map(|group| group.extent(&self.parameters, &mut positive));

@@ -29,13 +29,85 @@ pub struct Problem<'a> {
     unknowns: Vec<String>,
     constraints: Vec<String>,
     disjunctions: usize,
-    defined: usize,
+    /// The unknowns that stand for atoms, by definition.
+    defined: Vec<(String, String)>,
+    /// Fixed minima, maxima and quotients are parameters, whatever they are of.
+    is_opaque: bool,
 }
 
 impl<'a> Problem<'a> {
     pub fn new(variant: &'a Variables) -> Problem<'a> {
         let (parameters, unknowns, constraints) = Default::default();
-        Problem { variant, parameters, unknowns, constraints, disjunctions: 0, defined: 0 }
+        Problem {
+            variant,
+            parameters,
+            unknowns,
+            constraints,
+            disjunctions: 0,
+            defined: Vec::new(),
+            is_opaque: false,
+        }
+    }
+
+    /// The iterations of `scope`'s loops in which `wanted` holds, unless that would leave
+    /// something out.
+    pub fn exactly(
+        variant: &'a Variables,
+        scope: &Scope,
+        wanted: &Condition,
+    ) -> Option<Problem<'a>> {
+        let mut problem = Problem { is_opaque: true, ..Problem::new(variant) };
+        problem
+            .add_exactly(Side { prefix: 'a', loops: &scope.loops }, std::slice::from_ref(wanted))?;
+        Some(problem)
+    }
+
+    /// Adds an iteration of the side's loops in which the conditions hold, if all that is linear.
+    pub fn add_exactly(&mut self, side: Side, conditions: &[Condition]) -> Option<()> {
+        self.unknowns.extend((0..side.loops.len()).map(|depth| format!("{}{depth}", side.prefix)));
+        let inside = side.loops.iter().flat_map(|range| {
+            let counter = Expr::symbol(range.counter);
+            [
+                Condition::non_negative(&counter - &range.start),
+                Condition::less(&counter, &range.end),
+            ]
+        });
+        for condition in Condition::all(inside.chain(conditions.iter().cloned())).into_conjuncts() {
+            let formula = match condition {
+                Condition::NonNegative(_) | Condition::Zero(_) | Condition::Not(_) => {
+                    self.formula(&condition, side)?
+                }
+                _ => (condition == Condition::FALSE).then(|| "1 = 0".into())?,
+            };
+            self.require(formula);
+        }
+        Some(())
+    }
+
+    /// Requires the subsets to be the same, if that is linear.
+    pub fn add_sameness(
+        &mut self,
+        (a, left): (&Subset, Side),
+        (b, right): (&Subset, Side),
+    ) -> Option<()> {
+        (a.dimensions.len() == b.dimensions.len()).then_some(())?;
+        for (x, y) in a.exprs().zip(b.exprs()) {
+            let (x, y) = (self.linear(x, left)?, self.linear(y, right)?);
+            self.require(format!("{x} = {y}"));
+        }
+        Some(())
+    }
+
+    /// Numbers its parameters as another problem does, which has at least the same ones.
+    pub fn share_parameters(&mut self, other: &Problem) {
+        self.parameters.clone_from(&other.parameters);
+    }
+
+    /// Requires something of one iteration to be less than something of the other, if both are linear.
+    pub fn require_less(&mut self, (a, left): (&Expr, Side), (b, right): (&Expr, Side)) {
+        if let (Some(a), Some(b)) = (self.linear(a, left), self.linear(b, right)) {
+            self.require(format!("{a} < {b}"));
+        }
     }
 
     pub fn text(&self) -> String {
@@ -119,7 +191,12 @@ impl<'a> Problem<'a> {
             (!parts.is_empty()).then(|| format!("({})", parts.join(by)))
         };
         match condition {
-            Condition::NonNegative(expr) => Some(format!("{} >= 0", self.linear(expr, side)?)),
+            Condition::NonNegative(expr) => match as_both(expr) {
+                Some([a, b]) => {
+                    Some(format!("{} and {}", self.formula(&a, side)?, self.formula(&b, side)?))
+                }
+                None => Some(format!("{} >= 0", self.linear(expr, side)?)),
+            },
             Condition::Zero(expr) => Some(format!("{} = 0", self.linear(expr, side)?)),
             Condition::Not(inner) => match inner.as_ref() {
                 Condition::Zero(expr) => {
@@ -142,6 +219,11 @@ impl<'a> Problem<'a> {
         let mut text = expr.constant_term().to_string();
         for (monomial, coefficient) in expr.terms().iter().filter(|term| !term.0.is_empty()) {
             let name = match monomial.as_slice() {
+                [_] if self.is_opaque
+                    && !monomial[0].mentions(&|id| self.variant.contains(&id)) =>
+                {
+                    self.parameter(monomial)
+                }
                 [atom] => self.atom(atom, side).or_else(|| self.parameter(monomial)),
                 _ => self.parameter(monomial),
             }?;
@@ -169,12 +251,20 @@ impl<'a> Problem<'a> {
                 let depth = side.loops.iter().position(|range| range.counter == *id)?;
                 return Some(format!("{}{depth}", side.prefix));
             }
-            _ if self.defined >= MAX_DEFINED => return None,
             Atom::FloorDiv(_, divisor) if divisor.as_constant().is_none() => return None,
             Atom::Min(a, b) | Atom::Max(a, b) | Atom::FloorDiv(a, b) => (a, b),
         };
         let (left, right) = (self.linear(a, side)?, self.linear(b, side)?);
-        let x = format!("x{}", self.unknowns.len());
+        let (definition, x) = (
+            format!("{:?} {left} {right}", std::mem::discriminant(atom)),
+            format!("x{}", self.unknowns.len()),
+        );
+        if let Some((_, known)) = self.defined.iter().find(|(other, _)| *other == definition) {
+            return Some(known.clone());
+        }
+        if self.defined.len() >= MAX_DEFINED {
+            return None;
+        }
         self.require(match atom {
             Atom::Min(..) => {
                 format!("{x} <= {left} and {x} <= {right} and ({x} = {left} or {x} = {right})")
@@ -185,7 +275,25 @@ impl<'a> Problem<'a> {
             _ => format!("{right}*{x} <= {left} and {left} < {right}*{x} + {right}"),
         });
         self.unknowns.push(x.clone());
-        self.defined += 1;
+        self.defined.push((definition, x.clone()));
         Some(x)
     }
+}
+
+/// `min(a, b) >= 0` as `a >= 0` and `b >= 0`, and so on. isl takes far longer over alternatives.
+fn as_both(expr: &Expr) -> Option<[Condition; 2]> {
+    expr.terms().iter().filter(|_| expr.is_small()).find_map(|(monomial, coefficient)| {
+        let (a, b) = match (monomial.as_slice(), *coefficient > 0) {
+            ([Atom::Min(a, b)], true) | ([Atom::Max(a, b)], false) => (a, b),
+            _ => return None,
+        };
+        let rest = expr - Expr::term(monomial.clone(), *coefficient);
+        let both = [a, b].map(|side| side * *coefficient + &rest);
+        (extrema(expr) <= MAX_DEFINED / 2).then(|| both.map(Condition::NonNegative))
+    })
+}
+
+fn extrema(expr: &Expr) -> usize {
+    let atoms = expr.terms().iter().flat_map(|(monomial, _)| monomial);
+    atoms.filter_map(Atom::operands).map(|(a, b)| 1 + extrema(a) + extrema(b)).sum()
 }

@@ -2,7 +2,7 @@
 
 use crate::access::{Access, accesses};
 use crate::bounds::{Scope, hull, non_negative};
-use docc_sdfg::{Condition, ContainerId, Expr, Extent, Loop, Node, Reason, Sdfg, Storage, visit};
+use docc_sdfg::{Condition, ContainerId, Expr, Extent, Loop, Node, Reason, Sdfg, visit};
 use std::collections::BTreeMap;
 
 pub struct Touched {
@@ -22,7 +22,7 @@ pub fn touched(sdfg: &Sdfg, nest: &Loop) -> Option<(Vec<Touched>, Provisos)> {
     let mut by_base = BTreeMap::<ContainerId, Vec<Access>>::new();
     for access in accesses(&nest.body, &Scope::default().inside(nest)) {
         let base = access.memlet.base;
-        if !matches!(sdfg.storage(base), Storage::Stack { .. } | Storage::Heap { .. }) {
+        if !sdfg.storage(base).is_transient() {
             by_base.entry(base).or_default().push(access);
         }
     }

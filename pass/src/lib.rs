@@ -5,6 +5,7 @@ mod dump;
 mod failure;
 mod function;
 mod generate;
+mod machine;
 mod pipeline;
 mod remarks;
 mod replace;

@@ -1,6 +1,7 @@
 //! The stages that a lifted region goes through. The runner alone verifies and dumps.
 
 use crate::dump::Dumper;
+use crate::machine::machine;
 use crate::remarks::Verdict;
 use crate::schedule::{schedule, schedule_as_declared};
 use crate::session::Session;
@@ -8,8 +9,8 @@ use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
 use docc_llvm::{Function, Host};
 use docc_opt::{Refusal, work};
-use docc_plugin::{Context, Failure, Machine, rewrite_for_target};
-use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, VerifyError, visit};
+use docc_plugin::{Context, Failure, Machine, Target, rewrite_for_target};
+use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, visit};
 use std::panic::{self, AssertUnwindSafe};
 
 pub struct Environment<'a> {
@@ -25,16 +26,10 @@ impl<'a> Environment<'a> {
         let dumper = Dumper::new(host, session, region);
         Environment { context, settings, machine: machine(host, function), dumper }
     }
-}
 
-pub fn machine(host: &Host, function: Function) -> Machine {
-    let facts = host.target_facts(function);
-    let known_or = |value: u32, usual: u64| if value == 0 { usual } else { value.into() };
-    Machine {
-        vector_bytes: (facts.vector_bits / 8).into(),
-        vector_registers: known_or(facts.vector_registers, 16),
-        l1_bytes: known_or(facts.l1_bytes, 32 << 10),
-        l2_bytes: known_or(facts.l2_bytes, 256 << 10),
+    /// Only where loops are scheduled.
+    pub fn target(&self) -> &'a Target {
+        self.context.schedulers.targets.get(&self.settings.target).expect("it was a choice")
     }
 }
 
@@ -51,17 +46,26 @@ impl<T: Into<Verdict>> From<T> for Stop {
 
 type Stage = (&'static str, fn(&mut Sdfg) -> Result<(), Refusal>);
 
-const ANALYSIS: &[Stage] = &[
-    ("effects", docc_opt::require_known_effects),
-    // Before raising, so that `i < min(a, b)` is a bound.
-    ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
-    ("raise", docc_opt::raise),
-    ("size", estimate_work),
-    ("folding", docc_opt::follow_constant_folding),
-    ("overlap", docc_opt::separate_objects),
-    // After overlap, which may let two pointers be one array.
-    ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
-];
+fn analysis(target: &Target) -> [Stage; 8] {
+    let overlap = if target.takes_rows {
+        docc_opt::separate_objects_and_rows
+    } else {
+        docc_opt::separate_objects
+    };
+    [
+        ("effects", docc_opt::require_known_effects),
+        // Before raising, so that `i < min(a, b)` is a bound.
+        ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
+        ("raise", docc_opt::raise),
+        ("size", estimate_work),
+        ("folding", docc_opt::follow_constant_folding),
+        // After folding, whose questions are about the loops as clang has them.
+        ("rotation", |sdfg| infallibly(docc_opt::unroll_rotation, sdfg)),
+        ("overlap", overlap),
+        // After overlap, which may let two pointers be one array.
+        ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
+    ]
+}
 
 /// For a nest whose author has said which loops are maps.
 const DECLARED: &[Stage] = &[("size", estimate_work)];
@@ -97,7 +101,7 @@ type Finish = fn(&mut Sdfg, &Environment) -> Result<Verdict, Stop>;
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     match environment.settings.roundtrip {
         true => run_catching(sdfg, environment, ROUNDTRIP, round_trip),
-        false => run_catching(sdfg, environment, ANALYSIS, schedule),
+        false => run_catching(sdfg, environment, &analysis(environment.target()), schedule),
     }
 }
 
@@ -130,7 +134,7 @@ fn run_stages(
         environment.dumper.dump(position, stage, sdfg);
         position += 1;
         docc_sdfg::verify(sdfg).map_err(|error| match error {
-            VerifyError::HugeCoefficient(_) | VerifyError::TooDeep => Refusal::TooComplex.into(),
+            _ if error.is_past_a_limit() => Refusal::TooComplex.into(),
             _ => Stop::Failed(Failure::Internal(format!("after `{stage}`: {error}"))),
         })
     };

@@ -50,6 +50,7 @@ pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, S
         (whole, split) => split.or(whole).ok_or(obstacle)?,
     };
     *sdfg = best.sdfg;
+    docc_opt::rows::load_row_pointers(sdfg);
     docc_opt::remove_dead_code(sdfg);
     Ok(describe(sdfg, &best.improvements))
 }
@@ -98,8 +99,7 @@ impl Candidate {
         environment: &Environment,
     ) -> Outcome<Candidate> {
         let (context, machine) = (environment.context, environment.machine);
-        let target =
-            context.schedulers.targets.get(&environment.settings.target).expect("it was a choice");
+        let target = environment.target();
         let mut candidate = Candidate {
             sdfg: sdfg.clone(),
             improvements: Vec::new(),
@@ -121,17 +121,11 @@ impl Candidate {
                     let mut nest =
                         Nest::new(context, target, machine, &mut candidate.sdfg, site, root);
                     nest.is_tuned = loops == Loops::Fixed;
-                    for name in &target.schedulers {
-                        let scheduler = context.schedulers.schedulers.get(name);
-                        scheduler
-                            .unwrap_or_else(|| panic!("no scheduler is named `{name}`"))
-                            .schedule(&mut nest)?;
-                    }
-                    let Nest { before, root, after, improvements, obstacle, .. } = nest;
-                    gain = improvements.iter().map(|improvement| improvement.gain).product();
-                    scheduled.extend(before.into_iter().chain([root.into()]).chain(after));
-                    candidate.improvements.extend(improvements);
-                    candidate.obstacle = candidate.obstacle.or(obstacle);
+                    nest.run_schedulers()?;
+                    gain = nest.improvements.iter().map(|improvement| improvement.gain).product();
+                    candidate.improvements.append(&mut nest.improvements);
+                    candidate.obstacle = candidate.obstacle.or(nest.obstacle.take());
+                    scheduled.extend(nest.into_nodes());
                 }
                 None => scheduled.push(node.clone()),
             }
@@ -153,7 +147,12 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
         }
     }
     let checks = |wanted: fn(&Assumption) -> bool| sdfg.assumptions.iter().any(wanted);
-    let overlap = checks(|one| matches!(one, Assumption::Disjoint { .. }));
+    let overlap = checks(|one| {
+        matches!(
+            one,
+            Assumption::Disjoint { .. } | Assumption::Holds { reason: Reason::RowsApart, .. }
+        )
+    });
     let dependence =
         checks(|one| matches!(one, Assumption::Holds { reason: Reason::Independent, .. }));
     let proviso = match (dependence, overlap) {

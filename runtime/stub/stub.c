@@ -10,6 +10,8 @@
 
 #define WEAK __attribute__((weak))
 #define INLINE static inline __attribute__((always_inline))
+#define ONCE __attribute__((noinline))
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define COLD __attribute__((cold, noinline))
 
 /* Weak, so that an object still links with -nostdlib. `dlopen` is looked up instead of named,
@@ -22,6 +24,7 @@ WEAK void *dlsym(void *library, const char *name);
 WEAK char *dlerror(void);
 WEAK void *aligned_alloc(size_t alignment, size_t bytes);
 WEAK void free(void *memory);
+WEAK int sched_yield(void);
 WEAK int madvise(void *memory, size_t bytes, int advice);
 typedef void *dlopen_function(const char *path, int flags);
 
@@ -223,6 +226,26 @@ void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *c
     body(context, begin, end, 0);
 }
 
+void __docc_v1_claim(int64_t *counter, int64_t *taken) {
+  *taken = __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+void __docc_v1_report(int64_t *counter, int64_t value) {
+  __atomic_store_n(counter, value, __ATOMIC_RELEASE);
+}
+
+/* After some microseconds, the worker that is waited for may need this one's CPU. */
+enum { PATIENT_POLLS = 20000 };
+
+void __docc_v1_wait(int64_t *counter, int64_t value) {
+  for (int polls = 0; __atomic_load_n(counter, __ATOMIC_ACQUIRE) < value;) {
+    if (polls < PATIENT_POLLS)
+      polls++;
+    else if (sched_yield)
+      sched_yield();
+  }
+}
+
 /* A huge page is cleared whole, which only a long call repays in page faults and TLB misses. */
 enum { HUGE_PAGE = 2 << 20, HUGE_PAGE_WORK = 200000000, MADV_HUGEPAGE = 14 };
 
@@ -247,3 +270,5 @@ void __docc_v1_release(void *memory) {
   free(memory);
   restore_errno(saved);
 }
+
+#include "rows.h"

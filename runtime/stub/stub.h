@@ -45,6 +45,12 @@ int64_t __docc_v1_workers(struct docc_region *region, int64_t work);
 void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *context,
                             int64_t begin, int64_t end, int64_t workers, uint32_t flags);
 
+/* Counters with which workers follow each other. What a worker has done before it reports a value
+ * is visible to one that has waited for that value, or a lower one. */
+void __docc_v1_claim(int64_t *counter, int64_t *taken);
+void __docc_v1_report(int64_t *counter, int64_t value);
+void __docc_v1_wait(int64_t *counter, int64_t value);
+
 /* Heap memory aligned to 64 bytes, or null. `work` is that of the call that will use it. */
 void *__docc_v1_allocate(int64_t bytes, int64_t work);
 void __docc_v1_release(void *memory);

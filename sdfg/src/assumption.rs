@@ -13,6 +13,7 @@ pub enum Reason {
     /// Iterations conflict only for other values of the parameters.
     Independent,
     NotEmpty,
+    RowsApart,
     /// Constant folding would have changed the original's result.
     NotFolded,
     /// The schedule pays. Unlike the others, the body is still correct without it.
@@ -28,6 +29,7 @@ impl Reason {
             Reason::PositiveStride => "a stride is not positive",
             Reason::Independent => "iterations depend on each other for these arguments",
             Reason::NotEmpty => "a loop runs no iterations",
+            Reason::RowsApart => "rows overlap",
             Reason::NotFolded => "clang folds its constant arguments",
             Reason::Profitable => "too small in one dimension",
         }

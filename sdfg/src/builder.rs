@@ -65,8 +65,19 @@ impl<'a> Builder<'a> {
             return value;
         }
         let symbol = self.sdfg.add_variable(name, Type::INDEX);
-        self.push(Operation::copy(symbol, Operand::index(value)));
+        self.assign(symbol, value);
         Expr::symbol(symbol)
+    }
+
+    pub fn assign(&mut self, variable: ContainerId, value: Expr) {
+        self.push(Operation::copy(variable, Operand::index(value)));
+    }
+
+    /// A new array on the stack, whose life starts here.
+    pub fn fresh_array(&mut self, name: &str, bytes: u64, align: u32) -> ContainerId {
+        let array = self.sdfg.add_container(name, Type::Pointer, Storage::Stack { bytes, align });
+        self.push(Operation::fresh(array, i128::from(bytes).into()));
+        array
     }
 
     /// Adds a counted loop. `fill` gets its counter.

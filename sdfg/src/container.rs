@@ -1,6 +1,6 @@
 //! Containers: everything that holds or names data.
 
-use crate::Type;
+use crate::{Expr, Type};
 use cranelift_entity::entity_impl;
 use serde::{Deserialize, Serialize};
 
@@ -46,8 +46,30 @@ pub enum Storage {
     Heap {
         bytes: u64,
     },
+    /// The same, with a size that is known once the guard has passed. If it `is_shared`, there is
+    /// one for all the workers.
+    Scratch {
+        bytes: Expr,
+        is_shared: bool,
+    },
     /// How many workers run the body's parallel loops; at least 1.
     Workers,
+}
+
+impl Storage {
+    /// For an array on the heap: its size, and whether each worker has one.
+    pub fn on_heap(&self) -> Option<(Expr, bool)> {
+        match self {
+            Storage::Heap { bytes } => Some((i128::from(*bytes).into(), true)),
+            Storage::Scratch { bytes, is_shared } => Some((bytes.clone(), !is_shared)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an array that only this SDFG knows of.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Storage::Stack { .. } | Storage::Heap { .. } | Storage::Scratch { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

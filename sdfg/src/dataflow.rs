@@ -197,7 +197,7 @@ pub enum OperationKind {
     Call(Call),
     Library(LibraryNode),
     Atomic(Atomic),
-    /// The stack array at the output starts a new life, with undefined contents.
+    /// The transient array at the output starts a new life, with undefined contents.
     Fresh,
 }
 
@@ -233,6 +233,12 @@ impl Operation {
     pub fn store(to: Memlet, input: impl Into<Operand>) -> Operation {
         let copy = OperationKind::Tasklet(Tasklet::Copy);
         Operation::new(copy, vec![input.into()], Some(Place::Memory(to)))
+    }
+
+    pub fn fresh(array: ContainerId, bytes: Expr) -> Operation {
+        let subset = Subset::flat(Expr::default(), bytes);
+        let whole = Memlet { subset, ..Memlet::plain(array, Expr::default(), Type::BYTE) };
+        Operation::new(OperationKind::Fresh, Vec::new(), Some(Place::Memory(whole)))
     }
 
     pub fn at(self, location: Option<LocationId>) -> Operation {

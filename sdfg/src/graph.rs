@@ -223,6 +223,12 @@ impl Sdfg {
         given.map(|(id, _)| id).chain(computed).collect()
     }
 
+    /// The containers that the sizes of its heap arrays depend on.
+    pub fn sizes_read(&self) -> BTreeSet<ContainerId> {
+        let sizes = self.containers.values().filter_map(|container| container.storage.on_heap());
+        sizes.flat_map(|(bytes, _)| bytes.symbols()).collect()
+    }
+
     /// Adds a condition to the guard, leaving out the parts that it already has.
     pub fn assume(&mut self, reason: Reason, condition: Condition) {
         for condition in condition.into_conjuncts() {

@@ -288,6 +288,8 @@ impl Display for Sdfg {
                 Storage::Global { symbol } => format!("global {symbol:?}"),
                 Storage::Stack { bytes, .. } => format!("stack({bytes})"),
                 Storage::Heap { bytes } => format!("heap({bytes})"),
+                Storage::Scratch { bytes, is_shared: true } => format!("shared scratch({bytes})"),
+                Storage::Scratch { bytes, is_shared: false } => format!("scratch({bytes})"),
                 Storage::Workers => "workers".into(),
             };
             writeln!(f, "  {id}: {} {storage} {:?}", container.ty, container.name)?;

@@ -52,6 +52,15 @@ pub fn has_loop(body: &[Node]) -> bool {
     any_node(body, &|node| matches!(node, Node::Loop(_) | Node::While { .. }))
 }
 
+/// How deep loops of any kind are nested.
+pub fn depth(body: &[Node]) -> usize {
+    let of_node = |node: &Node| {
+        let inner = node.bodies().map(|inner| depth(inner)).max().unwrap_or(0);
+        inner + usize::from(matches!(node, Node::While { .. } | Node::Loop(_)))
+    };
+    body.iter().map(of_node).max().unwrap_or(0)
+}
+
 /// The variables that are set anywhere inside, counters included.
 pub fn assigned(body: &[Node]) -> BTreeSet<ContainerId> {
     let mut found = BTreeSet::new();

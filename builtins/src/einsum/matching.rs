@@ -8,7 +8,7 @@ use docc_opt::transform::{Site, band, is_reorderable, promote, reorder, take_rec
 use docc_opt::{Variables, liveness, private_arrays, scalars, without_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
-    Condition, ContainerId, Expr, Loop, LoopKind, Node, Operand, Operation, Reason, Schedule, Sdfg,
+    Condition, ContainerId, Expr, Loop, LoopKind, Node, Operand, Operation, Schedule, Sdfg,
     Tasklet, Type,
 };
 use std::collections::BTreeMap;
@@ -20,11 +20,19 @@ const MAX_KEPT: usize = 8;
 const MIN_SIDE: i128 = 6;
 const MIN_VOLUME: i128 = 4096;
 
-/// Adds to `sdfg`'s assumptions only if it finds one.
-pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Product> {
+pub struct Found {
+    pub product: Product,
+    /// Otherwise the nest touches nothing.
+    pub runs: Condition,
+    pub pays: Condition,
+}
+
+pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Found> {
     if !is_reorderable(nest) || !private_arrays(nest).is_empty() || band(nest).len() > MAX_BAND {
         return None;
     }
+    let mut variant = visit::assigned(&nest.body);
+    variant.insert(nest.counter);
     let (nest, runs) = with_scalar_accumulators(sdfg, site, nest)?;
     let loops = band(&nest);
     let parts = Parts::of(sdfg, &site_at(site, &loops, loops.len() - 1), loops.last()?)?;
@@ -37,15 +45,13 @@ pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Product
     pairs.sort_by_key(|&(_, column)| stride_cost(&parts.epilogue, loops[column].counter));
     let (product, pays) = pairs.into_iter().find_map(|(row, column)| {
         let mut product = parts.divide(sdfg, loops[row], loops[column])?;
-        let pays = profitable_when(sdfg, &product)?;
+        let pays = profitable_when(&product, &variant)?;
         let order: Vec<usize> =
             (0..loops.len()).filter(|d| ![row, column].contains(d)).chain([row, column]).collect();
         product.batches = batches(sdfg, site, &reorder(sdfg, site, &nest, &order)?, order.len())?;
         Some((product, pays))
     })?;
-    sdfg.assume(Reason::NotEmpty, runs);
-    sdfg.assume(Reason::Profitable, pays);
-    Some(product)
+    Some(Found { product, runs, pays })
 }
 
 fn site_at<'a>(site: &Site<'a>, loops: &[&Loop], depth: usize) -> Site<'a> {
@@ -97,8 +103,8 @@ fn batches(sdfg: &Sdfg, site: &Site, nest: &Loop, depth: usize) -> Option<Vec<Lo
     (is_map(depth - 2) && is_map(depth - 1)).then(|| (0..depth - 2).map(header).collect())
 }
 
-/// `None` if the sizes are not known on entry, or are known to be too small.
-fn profitable_when(sdfg: &Sdfg, product: &Product) -> Option<Condition> {
+/// `None` if the sizes are not known before the nest, or are known to be too small.
+fn profitable_when(product: &Product, variant: &Variables) -> Option<Condition> {
     let Product { rows, columns, steps, .. } = product;
     let width = &columns.end - &columns.start;
     let [at_first, at_last] =
@@ -109,8 +115,10 @@ fn profitable_when(sdfg: &Sdfg, product: &Product) -> Option<Condition> {
         .fold(Expr::constant(1), |volume, side| volume * side.minimum(&MIN_VOLUME.into()));
     let each = sides.iter().map(|side| Condition::non_negative(side - MIN_SIDE));
     let pays = Condition::all(each.chain([Condition::non_negative(volume - MIN_VOLUME)]));
-    let parameters = sdfg.parameters();
-    let is_closed = sides.iter().all(|side| !side.mentions(&|id| !parameters.contains(&id)));
+    let is_closed = [&steps.start, &steps.end]
+        .into_iter()
+        .chain(&sides)
+        .all(|size| !size.mentions(&|id| variant.contains(&id)));
     (is_closed && pays != Condition::FALSE).then_some(pays)
 }
 
@@ -250,7 +258,6 @@ fn is_well_formed(sdfg: &Sdfg, product: &Product, steps: &Loop) -> bool {
         && accumulators.is_subset(kept)
         && (kept & &visit::assigned(&steps.body)) == *accumulators
         && !steps.bounds_mention(&varies)
-        && !steps.bounds_mention(&|id| !sdfg.parameters().contains(&id))
         && core.len() <= MAX_CORE_OPERATIONS
         && kept.len() <= MAX_KEPT
         && core.iter().all(works_by_lane)

@@ -12,6 +12,7 @@ mod tiling;
 
 use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::Node;
+use matching::Found;
 
 pub const NAME: &str = "einsum";
 /// The tile target for processors with vector registers and caches.
@@ -32,9 +33,13 @@ impl Scheduler for Einsum {
     fn schedule(&self, nest: &mut Nest) -> Outcome {
         let tiles = nest.context.tile_targets.get(&nest.target.tiles).filter(|_| !nest.is_tuned);
         let Some(tiles) = tiles else { return Ok(()) };
-        let Some(product) = matching::find_product(nest.sdfg, &nest.site, &nest.root) else {
+        let Some(Found { product, runs, pays }) =
+            matching::find_product(nest.sdfg, &nest.site, &nest.root)
+        else {
             return Ok(());
         };
+        nest.runs_when(runs);
+        nest.pays_when(pays);
         let blocking = tiles.blocking(&nest.machine, &product.shape(nest.sdfg))?;
         let shares_batches = product.batches.iter().any(|batch| batch.is_map());
         let workers = if shares_batches { 1.into() } else { nest.workers() };

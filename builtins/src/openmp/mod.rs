@@ -2,7 +2,7 @@
 
 mod reduce;
 
-use crate::{UNEVEN, is_short, vectorization};
+use crate::{UNEVEN, is_short, processor_target};
 use docc_llvm::Value;
 use docc_opt::Refusal;
 use docc_plugin::{
@@ -16,12 +16,11 @@ pub const PLUGIN: Plugin = Plugin { name: NAME, description: "threads", register
 /// From `runtime/stub/stub.h`.
 const PARALLEL_FOR: &str = "__docc_v1_parallel_for";
 const DOCC_UNEVEN: i128 = 1;
-const DOCC_MAX_WORKERS: u64 = 256;
 
 const NOMINAL_THREADS: f64 = 4.0;
 
 fn register(context: &mut Context) -> Registered {
-    let mut target = Target { is_parallel: true, ..vectorization::processor_target() };
+    let mut target = Target { is_parallel: true, ..processor_target() };
     target.schedulers.push(NAME.into());
     context.schedulers.targets.add(NAME, Box::new(target))?;
     context.schedulers.default_target = Some(NAME.into());

@@ -1,6 +1,7 @@
 //! Reductions: each worker folds its pieces into a partial result, and the caller folds those.
 
-use super::{DOCC_MAX_WORKERS, fork, is_uneven, prints};
+use super::{fork, is_uneven, prints};
+use crate::MAX_WORKERS;
 use docc_llvm::{Builder, IntPredicate, Opcode, Ty, Value};
 use docc_plugin::{Emitter, LoopDispatcher, Outcome};
 use docc_sdfg::{ContainerId, Loop, Reducer, Reduction, Type};
@@ -27,7 +28,7 @@ impl LoopDispatcher for Partials {
             State { reductions, variables, layout: emitter.builder().module().structure(&types) };
         let (first, workers) = (emitter.builder().index(0), emitter.workers());
 
-        let partials = emitter.builder().stack_slot(state.layout.array(DOCC_MAX_WORKERS));
+        let partials = emitter.builder().stack_slot(state.layout.array(MAX_WORKERS));
         let neutral = state.neutral(emitter);
         emitter.count(first, workers, &mut |emitter, worker| {
             state.store(emitter.builder(), partials, worker, &neutral);

@@ -55,21 +55,13 @@ impl Induction {
     }
 }
 
-fn loop_depth(body: &[Node]) -> usize {
-    let of_node = |node: &Node| {
-        let inner = node.bodies().map(|inner| loop_depth(inner)).max().unwrap_or(0);
-        inner + usize::from(matches!(node, Node::While { .. } | Node::Loop(_)))
-    };
-    body.iter().map(of_node).max().unwrap_or(0)
-}
-
 fn shape(label: Label, body: &[Node]) -> Option<Shape<'_>> {
     let position = body.iter().position(|node| visit::escapes(std::slice::from_ref(node)))?;
     let Node::IfElse { condition, then, otherwise } = &body[position] else { return None };
     let (head, tail) = (&body[..position], &body[position + 1..]);
     let has_one_exit =
         *then == [Node::Break(label)] && otherwise.is_empty() && !visit::escapes(tail);
-    (has_one_exit && loop_depth(head) <= MAX_HEAD_DEPTH).then(|| Shape {
+    (has_one_exit && visit::depth(head) <= MAX_HEAD_DEPTH).then(|| Shape {
         label,
         head,
         stays: condition.clone().negate(),

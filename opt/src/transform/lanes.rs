@@ -6,10 +6,11 @@
 //! no further dependence test.
 
 use super::is_reorderable;
+use crate::rewrite::memlets_mut;
 use crate::{Variables, liveness, private_arrays};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
-    Builder, ContainerId, Expr, Loop, Memlet, Node, Operation, OperationKind, Place, Sdfg, Storage,
+    Builder, ContainerId, Expr, Loop, Memlet, Node, Operation, OperationKind, Sdfg, Storage,
     Subset, Type,
 };
 use std::collections::BTreeMap;
@@ -21,6 +22,8 @@ pub struct Lanes<'a> {
     varying: Variables,
     /// The variables that must be kept between one sweep over the lanes and the next.
     kept: Variables,
+    /// The arrays that are private to an iteration, with the size of their elements.
+    private: BTreeMap<ContainerId, i128>,
 }
 
 /// Either a loop that all lanes run together, or nodes that each lane runs by itself.
@@ -73,11 +76,19 @@ impl<'a> Lanes<'a> {
         let mut kept = &needed(&map.body, &varying) & &varying;
         kept.remove(&map.counter);
         let can_be_kept = |&id: &ContainerId| sdfg.ty(id).bytes().is_some();
-        (map.is_map()
-            && is_reorderable(map)
-            && private_arrays(map).is_empty()
-            && kept.iter().all(can_be_kept))
-        .then_some(Lanes { map, varying, kept })
+        let private =
+            private_arrays(map).into_iter().map(|array| Some((array, element_bytes(map, array)?)));
+        let private = private.collect::<Option<_>>()?;
+        (map.is_map() && is_reorderable(map) && kept.iter().all(can_be_kept)).then_some(Lanes {
+            map,
+            varying,
+            kept,
+            private,
+        })
+    }
+
+    pub fn has_private_arrays(&self) -> bool {
+        !self.private.is_empty()
     }
 
     /// The stack space that each lane needs.
@@ -90,32 +101,79 @@ impl<'a> Lanes<'a> {
         let mut arrays = BTreeMap::new();
         for &variable in &self.kept {
             let bytes = capacity * builder.sdfg().ty(variable).bytes().unwrap_or_default();
-            let array = builder.sdfg().add_container(
-                "lanes",
-                Type::Pointer,
-                Storage::Stack { bytes, align: 64 },
-            );
-            let subset = Subset::flat(Expr::default(), i128::from(bytes).into());
-            let whole = Memlet { subset, ..Memlet::plain(array, Expr::default(), Type::BYTE) };
-            builder.push(Operation::new(
-                OperationKind::Fresh,
-                Vec::new(),
-                Some(Place::Memory(whole)),
-            ));
-            arrays.insert(variable, array);
+            arrays.insert(variable, builder.fresh_array("lanes", bytes, 64));
         }
+        let lane = builder.sdfg().add_variable("lane", Type::INDEX);
+        let body = self.with_widened_arrays(builder, lane, capacity.into());
         let sdfg = builder.sdfg();
-        let strip = Strip {
-            lanes: self,
-            lane: sdfg.add_variable("lane", Type::INDEX),
-            sdfg,
-            arrays,
-            first,
-            count,
-        };
-        let nodes = strip.body(&self.map.body);
+        let strip = Strip { lanes: self, lane, sdfg, arrays, first, count };
+        let nodes = strip.body(&body);
         builder.extend(nodes);
     }
+
+    /// The body, with each element of a private array next to those of the other lanes.
+    fn with_widened_arrays(
+        &self,
+        builder: &mut Builder,
+        lane: ContainerId,
+        capacity: i128,
+    ) -> Vec<Node> {
+        let mut body = self.map.body.clone();
+        for (&array, &element) in &self.private {
+            let bytes = match builder.sdfg().storage(array) {
+                &Storage::Stack { bytes, .. } => Expr::constant(bytes.into()),
+                other => other.on_heap().expect("it is transient").0,
+            } * capacity;
+            let storage = Storage::Scratch { bytes: bytes.clone(), is_shared: false };
+            let wide = builder.sdfg().add_container("lanes", Type::Pointer, storage);
+            builder.push(Operation::fresh(wide, bytes));
+            visit::nodes_mut(&mut body, &mut |node| {
+                if let Node::Block(operations) = node {
+                    operations.retain(|op| {
+                        op.kind != OperationKind::Fresh
+                            || op.written().is_none_or(|to| to.base != array)
+                    });
+                }
+            });
+            memlets_mut(&mut body, &mut |memlet| {
+                if memlet.base == array {
+                    let offset = memlet.subset.start() * capacity + Expr::symbol(lane) * element;
+                    (memlet.base, memlet.subset) = (wide, Subset::flat(offset, element.into()));
+                    memlet.align = memlet.align.min(element as u32);
+                }
+            });
+        }
+        body
+    }
+}
+
+/// The one size in which an array is accessed, if it is reached only by its own name and elements
+/// never straddle each other.
+fn element_bytes(map: &Loop, array: ContainerId) -> Option<i128> {
+    let operations = visit::operations(&map.body);
+    let own = operations
+        .iter()
+        .flat_map(|op| op.memlets().map(move |memlet| (op, memlet)))
+        .filter(|(_, memlet)| memlet.base == array);
+    let (mut mentions, own): (usize, Vec<_>) = (0, own.collect());
+    visit::nodes(&map.body, &mut |node| {
+        node.for_each_own_read(&mut |id| mentions += usize::from(id == array))
+    });
+    let mut accesses = own
+        .iter()
+        .filter(|(op, _)| op.kind != OperationKind::Fresh)
+        .map(|(_, memlet)| &memlet.subset)
+        .peekable();
+    let bytes = accesses
+        .peek()?
+        .bytes
+        .as_constant()
+        .filter(|bytes| bytes.count_ones() == 1 && *bytes <= 16)?;
+    let is_element = |subset: &Subset| {
+        subset.bytes == bytes.into()
+            && subset.start().terms().iter().all(|term| term.1 % bytes == 0)
+    };
+    (mentions == own.len() && accesses.all(is_element)).then_some(bytes)
 }
 
 struct Strip<'a> {

@@ -1,16 +1,26 @@
 //! Transformations of loop nests. Each checks that it keeps every result bit for bit.
 
+mod blocks;
 mod fission;
+mod hoist;
 mod interchange;
 mod lanes;
+mod pivot;
+mod privatise;
 mod promote;
 mod recompute;
+mod skew;
 
+pub use blocks::block;
 pub use fission::split_nest;
+pub use hoist::hoist_from_leaves;
 pub use interchange::{band, reorder};
 pub use lanes::{Lanes, uniform_leaves};
+pub use pivot::split_at_pivot;
+pub use privatise::{Privatised, privatise};
 pub use promote::{Promotion, promote};
 pub use recompute::{sink_recomputable, take_recomputable};
+pub use skew::{Lag, MIN_STRIP, Phase, Sweeps, find_sweeps, row_skew};
 
 use crate::bounds::Scope;
 use crate::{Dependences, Solver, Variables, liveness};
@@ -40,7 +50,13 @@ impl<'a> Site<'a> {
 }
 
 /// Whether the order of its operations shows only in memory and variables. The runtime puts
-/// `errno` together from consecutive pieces of a loop, but from no other order.
+/// `errno` together from consecutive pieces of a loop, but from no other order. A square root can
+/// only ever leave `EDOM` there.
 pub fn is_reorderable(counted: &Loop) -> bool {
-    visit::operations(&counted.body).iter().all(|operation| operation.effects() == Effects::None)
+    visit::operations(&counted.body).iter().all(|operation| match operation.effects() {
+        Effects::Errno => operation
+            .callee()
+            .is_some_and(|name| ["sqrt", "sqrtf", "sqrtl"].contains(&name.as_str())),
+        effects => effects == Effects::None,
+    })
 }

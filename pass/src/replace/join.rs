@@ -47,7 +47,7 @@ pub fn join(host: &Host, session: &Session, answers: &[Answer]) -> Outcome<Vec<J
     module.rename(&|symbol| final_names.get(symbol).cloned());
 
     for (global, &owner) in module.globals.iter().zip(&owners[module.functions.len()..]) {
-        let machine = crate::pipeline::machine(host, answers[owner].function);
+        let machine = crate::machine::machine(host, answers[owner].function);
         define_global(host.module(), global, &machine)
             .map_err(|cause| answers[owner].blame(cause))?;
     }

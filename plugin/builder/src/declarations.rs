@@ -146,6 +146,7 @@ exports! {
             Storage::Global { symbol } => (3, symbol.as_str(), 0),
             Storage::Stack { bytes, .. } => (4, "", *bytes),
             Storage::Heap { bytes } => (5, "", *bytes),
+            Storage::Scratch { .. } => (7, "", 0),
             Storage::Workers => (6, "", 0),
         };
         let ObjectFacts { readable_bytes, unescaped, constant, may_fold } = container.object;

@@ -95,8 +95,7 @@ impl Verifier<'_> {
             }
             OperationKind::Fresh => {
                 let array = operation.written().map(|memlet| self.sdfg.storage(memlet.base));
-                let is_on_stack = matches!(array, Some(Storage::Stack { .. }));
-                require(is_on_stack && inputs.is_empty(), bad_edges)?;
+                require(array.is_some_and(Storage::is_transient) && inputs.is_empty(), bad_edges)?;
             }
             OperationKind::Call(call) => {
                 self.call_declarations(call)?;

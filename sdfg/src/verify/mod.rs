@@ -132,6 +132,8 @@ impl Verifier<'_> {
                     let what = || format!("with {}, the stack", self.named(id));
                     at_most(stack, MAX_OBJECT_BYTES, "bytes", what)?;
                 }
+                // Its size is checked with the guard, and limited at run time.
+                Storage::Scratch { .. } => {}
                 Storage::Heap { bytes } => {
                     heap = heap.saturating_add(bytes);
                     let what = || format!("with {}, the heap", self.named(id));
@@ -166,8 +168,9 @@ impl Verifier<'_> {
             reads.into_iter().try_for_each(|id| self.parameter(id))?;
             self.fixed.extend(assumption.assigned());
         }
-        self.sdfg.work.iter().try_for_each(|expr| {
-            self.expr(expr)?;
+        let sizes = self.sdfg.containers.values().filter_map(|one| Some(one.storage.on_heap()?.0));
+        sizes.chain(self.sdfg.work.clone()).try_for_each(|expr| {
+            self.expr(&expr)?;
             expr.symbols().into_iter().try_for_each(|id| self.parameter(id))
         })
     }

@@ -1,0 +1,128 @@
+//! Gives each iteration its own copy of a scratch array that it writes before it reads. The last
+//! iteration keeps the original, and so leaves there what the loop would have.
+
+use super::Site;
+use crate::access::{Access, accesses};
+use crate::bounds::{Scope, hull};
+use crate::rewrite::{memlets_mut, substituted};
+use crate::{Variables, private_arrays};
+use docc_sdfg::{
+    Condition, ContainerId, Expr, Loop, Memlet, Node, Operation, Sdfg, Storage, Type, visit,
+};
+
+const MAX_ACCESSES: usize = 24;
+
+pub struct Privatised {
+    /// All but the last iteration.
+    pub nest: Loop,
+    pub last: Node,
+    /// The strides that must not be negative.
+    pub positive: Vec<Expr>,
+}
+
+pub fn privatise(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Privatised> {
+    let (parameters, assigned) = (sdfg.parameters(), visit::assigned(&nest.body));
+    // A write after a jump, or inside a `while`, may not happen.
+    let is_open_ended =
+        visit::any_node(&nest.body, &|node| node.is_jump() || matches!(node, Node::While { .. }));
+    if is_open_ended || nest.bounds_mention(&|id| assigned.contains(&id)) {
+        return None;
+    }
+    let all = accesses(&nest.body, &Scope::default());
+    let written: Variables =
+        all.iter().filter(|access| access.writes).map(|access| access.memlet.base).collect();
+    let (mut body, mut positive, mut is_changed) = (nest.body.clone(), Vec::new(), false);
+    let mut variant = assigned.clone();
+    variant.insert(nest.counter);
+    for &base in (&(&written & &parameters) - &private_arrays(nest))
+        .iter()
+        .filter(|&&base| !crate::rows::is_rows(sdfg, base))
+        .collect::<Vec<_>>()
+    {
+        let (own, others): (Vec<&Access>, Vec<&Access>) =
+            all.iter().partition(|access| access.memlet.base == base);
+        let is_apart = |other: &&Access| {
+            own.iter().all(|access| sdfg.classes_differ(&access.memlet, &other.memlet))
+        };
+        let mut strides = Vec::new();
+        let ranges = own.iter().map(|Access { memlet, scope, .. }| {
+            (scope.as_ref(), memlet.subset.start(), &memlet.subset.bytes)
+        });
+        let Some((begin, end)) = hull(ranges, &mut strides) else { continue };
+        let is_closed = !strides
+            .iter()
+            .chain([&begin, &end])
+            .any(|expr| expr.mentions(&|id| !parameters.contains(&id)));
+        if is_closed
+            && own.len() <= MAX_ACCESSES
+            && others.iter().all(is_apart)
+            && is_scratch(site, nest, &own, &variant)
+        {
+            let fresh = redirect(sdfg, &mut body, base, &begin, (end - &begin).maximum(&0.into()));
+            body.insert(0, fresh.into());
+            positive.extend(strides);
+            is_changed = true;
+        }
+    }
+    let last = Node::when(
+        Condition::less(&nest.start, &nest.end),
+        substituted(&nest.body, nest.counter, &(&nest.end - 1)),
+    );
+    is_changed.then(|| Privatised {
+        nest: Loop { end: &nest.end - 1, ..nest.around(visit::join_blocks(body)) },
+        last,
+        positive,
+    })
+}
+
+/// Whether every iteration writes the same elements, and reads none before it has written it.
+fn is_scratch(site: &Site, nest: &Loop, own: &[&Access], variant: &Variables) -> bool {
+    let is_steady =
+        |write: &&&Access| {
+            let is_variant =
+                |id| variant.contains(&id) && !write.scope.is_counter(id) || id == nest.counter;
+            !write.memlet.subset.mentions(&is_variant)
+                && !write.scope.conditions.iter().any(|condition| condition.mentions(&is_variant))
+                && !write.scope.loops.iter().any(|range| {
+                    range.start.mentions(&is_variant) || range.end.mentions(&is_variant)
+                })
+        };
+    // An operation's reads are listed before its write.
+    let is_covered = |(position, read): (usize, &&Access)| {
+        let writes = own.iter().enumerate().filter(|(_, access)| access.writes);
+        read.writes
+            || site.solver.is_written_first(
+                read,
+                writes.map(|(at, write)| (*write, at < position)),
+                variant,
+            )
+    };
+    own.iter().filter(|access| access.writes).all(|write| is_steady(&write))
+        && own.iter().enumerate().all(is_covered)
+}
+
+/// Moves the accesses to a new array, and returns the start of its life.
+fn redirect(
+    sdfg: &mut Sdfg,
+    body: &mut [Node],
+    base: ContainerId,
+    begin: &Expr,
+    bytes: Expr,
+) -> Operation {
+    let name = sdfg.containers[base].name.clone();
+    let copy = sdfg.add_container(
+        &name,
+        Type::Pointer,
+        Storage::Scratch { bytes: bytes.clone(), is_shared: false },
+    );
+    memlets_mut(body, &mut |memlet: &mut Memlet| {
+        if memlet.base == base {
+            (memlet.base, memlet.subset.offset) = (copy, &memlet.subset.offset - begin);
+            // An element is aligned only as well as it is placed from the first.
+            let placed =
+                memlet.subset.start().terms().iter().map(|term| term.1.trailing_zeros()).min();
+            memlet.align = memlet.align.min(1 << placed.unwrap_or(6).min(6));
+        }
+    });
+    Operation::fresh(copy, bytes)
+}
