@@ -3,18 +3,18 @@
 use anyhow::Result;
 use docc_integration::programs::Program;
 
-use super::FLAGS;
 use super::contender::Contender;
+use super::statistics::geometric_mean;
 use crate::progress;
 use crate::table::Table;
 
-pub fn run(programs: &[Program], rounds: usize) -> Result<()> {
+pub fn run(programs: &[Program], flags: &[&str], rounds: usize) -> Result<()> {
     let mut rows = Vec::new();
     let bar = progress::bar(programs.len() as u64);
     for program in bar.wrap_iter(programs.iter()) {
         bar.set_message(program.name.clone());
         let time = |contender: Contender| -> Result<f64> {
-            Ok(contender.build(&program.source)?.compile_time().as_secs_f64())
+            Ok(contender.build(&program.source, flags)?.compile_time().as_secs_f64())
         };
         let (mut clang, mut docc) = (f64::INFINITY, f64::INFINITY);
         for _ in 0..rounds {
@@ -28,6 +28,7 @@ pub fn run(programs: &[Program], rounds: usize) -> Result<()> {
     rows.sort_by(|(_, a_clang, a_docc), (_, b_clang, b_docc)| {
         (b_docc - b_clang).total_cmp(&(a_docc - a_clang))
     });
+    let ratios: Vec<_> = rows.iter().map(|(_, clang, docc)| docc / clang).collect();
     let total = rows.iter().fold((0.0, 0.0), |sum, row| (sum.0 + row.1, sum.1 + row.2));
     rows.push(("total".into(), total.0, total.1));
     let mut table = Table::new(["program", "clang", "docc", "extra"]);
@@ -35,10 +36,13 @@ pub fn run(programs: &[Program], rounds: usize) -> Result<()> {
         let extra = format!("{:+.2}", docc - clang);
         table.push([name, format!("{clang:.2}"), format!("{docc:.2}"), extra]);
     }
-    let flags = FLAGS.join(" ");
+    let flags = flags.join(" ");
     println!(
         "\nSeconds to compile and link at {flags}, the fastest of {rounds} interleaved builds."
     );
     print!("\n{table}");
+    if let Some(mean) = geometric_mean(&ratios) {
+        println!("\nBy geometric mean, docc takes {mean:.2}x clang's time.");
+    }
     Ok(())
 }

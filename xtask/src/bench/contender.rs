@@ -3,12 +3,12 @@
 use anyhow::Result;
 use docc_integration::{Compiler, Executable, Source};
 
-use super::FLAGS;
+use super::build_cost::{self, Cost};
 
 pub struct Contender {
     pub name: &'static str,
     compiler: Compiler,
-    /// Beyond [`FLAGS`], separated by spaces.
+    /// Beyond those that every compiler gets, separated by spaces.
     flags: String,
 }
 
@@ -28,8 +28,16 @@ impl Contender {
         ]
     }
 
-    pub fn build(&self, source: &Source) -> Result<Executable> {
-        let flags: Vec<_> = FLAGS.into_iter().chain(self.flags.split_whitespace()).collect();
-        self.compiler.build(source, &flags)
+    pub fn build(&self, source: &Source, common: &[&str]) -> Result<Executable> {
+        self.compiler.build(source, &self.flags(common))
+    }
+
+    /// Builds `source` only to see what that takes.
+    pub fn cost(&self, source: &Source, common: &[&str]) -> Result<Cost> {
+        build_cost::measure(self.compiler, source, &self.flags(common))
+    }
+
+    fn flags<'a>(&'a self, common: &[&'a str]) -> Vec<&'a str> {
+        common.iter().copied().chain(self.flags.split_whitespace()).collect()
     }
 }
