@@ -4,8 +4,8 @@
 
 use crate::limits::MAX_EXPR_SIZE;
 use crate::{
-    Condition, Constant, ContainerId, Dimension, Escaped, Expr, FloatKind, Memlet, Operand, Place,
-    Sdfg, Subset, Type,
+    AliasClass, Condition, Constant, ContainerId, Dimension, Escaped, Expr, FloatKind, Memlet,
+    Operand, Ordering, Place, Sdfg, Subset, Type,
 };
 
 const MAX_BYTES: usize = 1 << 16;
@@ -36,8 +36,8 @@ pub fn condition(sdfg: &Sdfg, text: &str) -> Result<Condition, ParseError> {
     whole(sdfg, text, Parser::disjunction)
 }
 
-/// A container; a memlet, `x[8*i]:f64`, `x[i by 8*n][8*j]:f64` or `x[offset; bytes]`; a constant,
-/// `0.5:f64`, `zero:ptr` or `true`; or an expression at some width, `i32(n - 1)`.
+/// A container; a memlet, `x[8*i]:f64 @volatile`, `x[i by 8*n][8*j]:f64` or `x[offset; bytes]`; a
+/// constant; or an expression at some width, `i32(n - 1)`.
 pub fn operand(sdfg: &Sdfg, text: &str) -> Result<Operand, ParseError> {
     whole(sdfg, text, Parser::operand)
 }
@@ -51,11 +51,55 @@ pub fn place(sdfg: &Sdfg, text: &str) -> Result<Place, ParseError> {
     })
 }
 
-/// A number, `true`, `false`, `zero` or `undefined`. `0x` before a floating-point number gives its
-/// bits, which is the only way to write one that is neither `f32` nor `f64`.
+/// Such as `0.5:f64`, `zero:ptr`, `<1, 2>:i32x2` or `true`. A table's may be of any length.
+pub fn typed_constant(text: &str) -> Result<Constant, ParseError> {
+    match (text.split_once(':'), text.trim()) {
+        (Some((value, of)), _) => constant(&ty(of)?, value),
+        (None, word @ ("true" | "false")) => constant(&Type::BOOL, word),
+        _ => Err(error(text, "a constant needs a type, as in `1:i32`".into())),
+    }
+}
+
+/// The items of a list, which is cut at the commas that no bracket encloses.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, is_empty) = (0i64, list.trim().is_empty());
+    let is_cut = move |character| {
+        match character {
+            '(' | '[' | '{' | '<' => depth += 1,
+            ')' | ']' | '}' | '>' => depth -= 1,
+            _ => {}
+        }
+        character == ',' && depth == 0
+    };
+    list.split(is_cut).map(str::trim).filter(move |_| !is_empty)
+}
+
+/// It recurses no deeper than the type does.
+fn aggregate(ty: &Type, list: &str) -> Result<Constant, ParseError> {
+    let given = items(list).count();
+    let types: Vec<&Type> = match ty {
+        Type::Vector(lane, count) if *count as usize == given => vec![lane; given],
+        Type::Array(item, count) if *count == given as u64 => vec![item; given],
+        Type::Struct { fields, .. } if fields.len() == given => fields.iter().collect(),
+        _ => {
+            return Err(error(
+                list,
+                format!("a value of type {ty} does not have {given} elements"),
+            ));
+        }
+    };
+    let elements = types.into_iter().zip(items(list)).map(|(ty, item)| constant(ty, item));
+    Ok(Constant::Aggregate(ty.clone(), elements.collect::<Result<_, _>>()?))
+}
+
+/// A number, `true`, `false`, `zero`, `undefined` or `<1, 2>`. `0x` before a floating-point number
+/// gives its bits, which is the only way to write one that is neither `f32` nor `f64`.
 pub fn constant(ty: &Type, text: &str) -> Result<Constant, ParseError> {
     let failed = || error(text, format!("it is no value of type {ty}"));
     let word = text.trim();
+    if let Some(list) = word.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
+        return aggregate(ty, list);
+    }
     let hexadecimal = word.strip_prefix("0x").and_then(|bits| u128::from_str_radix(bits, 16).ok());
     let fits = |pattern: &u128, bits: u32| pattern.checked_shr(bits).unwrap_or(0) == 0;
     let is_meant = |is_infinite: bool| !is_infinite || word.to_lowercase().contains("inf");
@@ -340,10 +384,48 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Parsed<Operand> {
+        let mut operand = self.unqualified()?;
+        while self.accept("@") {
+            let Operand::Memory(memlet) = &mut operand else {
+                return Err("it is no memlet, so it takes no qualifier".into());
+            };
+            self.qualify(memlet)?;
+        }
+        Ok(operand)
+    }
+
+    fn qualify(&mut self, memlet: &mut Memlet) -> Parsed<()> {
+        match self.word("a qualifier")? {
+            "volatile" => memlet.volatile = true,
+            "unbounded" => memlet.in_bounds = false,
+            "type" => memlet.ty = self.ty()?,
+            "align" => {
+                let bytes = self.word("an alignment")?.parse::<u32>().ok();
+                let bytes = bytes.filter(|bytes| bytes.is_power_of_two());
+                memlet.align = bytes.ok_or("`@align` needs a power of two")?;
+            }
+            "class" => {
+                let word = self.word("an alias class")?;
+                let number = word.parse().ok().filter(|&number| number < self.sdfg.class_count());
+                let missing = || format!("the alias class {word} is not declared");
+                memlet.class = Some(AliasClass::from_u32(number.ok_or_else(missing)?));
+            }
+            other => {
+                let unknown = || format!("`@{other}` is no qualifier of a memlet");
+                memlet.ordering = Some(Ordering::from_name(other).ok_or_else(unknown)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn unqualified(&mut self) -> Parsed<Operand> {
         let literal = |ty: &Type, text| constant(ty, text).map_err(|error| error.problem);
         if let Some((value, rest)) = self.rest.split_once(':').filter(|cut| !cut.0.contains('[')) {
             self.rest = rest;
             return literal(&self.ty()?, value).map(Operand::Constant);
+        }
+        if self.accept("<") {
+            return Err("an aggregate needs a type, as in `<1, 2>:i32x2`".into());
         }
         let word = self.word("an operand")?;
         if matches!(word, "true" | "false") {

@@ -147,7 +147,7 @@ fn an_emitter_checks_each_request() {
             ("wrong-place", "assign"),
             ("no-input", "only a library node has inputs"),
             ("no-llvm", "it must set `llvm_major`"),
-            ("aggregate", "it cannot emit the aggregate"),
+            ("aggregate", "does not have 0 elements"),
             ("outline-lowers", "it must `iterate` over the piece"),
             ("not-captured", "inside `outline`, which has only what iterations need"),
         ],

@@ -2,7 +2,6 @@
 
 use crate::boundary::{Done, Given, Lent, exports};
 use crate::graph::Graph;
-use crate::syntax;
 use docc_sdfg::{Global, GlobalKind, Module, ObjectFacts, SpecConstant, Storage, Type, parse};
 
 /// A `docc_facts`.
@@ -70,7 +69,7 @@ exports! {
     }
 
     fn docc_sdfg_set_results(graph, types: Given) {
-        let types = syntax::items(types.or_empty()?).map(parse::ty);
+        let types = parse::items(types.or_empty()?).map(parse::ty);
         graph.sdfg.results = types.collect::<Result<_, _>>()?;
         Ok(())
     }
@@ -94,6 +93,19 @@ exports! {
         declare(graph, name.or_empty()?, Type::Pointer, Storage::Heap { bytes })
     }
 
+    fn docc_sdfg_add_scratch_array(graph, name: Given, bytes: Given, is_shared: bool) -> Lent {
+        let storage = Storage::Scratch { bytes: graph.expr(bytes)?, is_shared };
+        declare(graph, name.or_empty()?, Type::Pointer, storage)
+    }
+
+    fn docc_sdfg_scratch_bytes(graph, array: Given) -> Lent {
+        let text = array.required()?;
+        match graph.sdfg.storage(graph.container(text)?) {
+            Storage::Scratch { bytes, .. } => Ok(graph.lend(bytes)),
+            _ => Err(format!("`{text}` is no scratch array").into()),
+        }
+    }
+
     fn docc_sdfg_add_address(graph, symbol: Given) -> Lent {
         address(graph, symbol.name()?)
     }
@@ -104,7 +116,7 @@ exports! {
     }
 
     fn docc_sdfg_add_global(graph, symbol: Given, initial: Given, is_constant: bool) -> Lent {
-        let initial = syntax::constant(initial.required()?)?;
+        let initial = parse::typed_constant(initial.required()?)?;
         let ty = initial.ty().clone();
         let kind = GlobalKind::Private { initial: Some(initial), is_constant };
         global(graph, symbol.name()?, ty, kind)
@@ -121,7 +133,7 @@ exports! {
     }
 
     fn docc_sdfg_add_spec_constant(graph, symbol: Given, id: u32, otherwise: Given) -> Lent {
-        let (symbol, default) = (symbol.name()?, syntax::constant(otherwise.required()?)?);
+        let (symbol, default) = (symbol.name()?, parse::typed_constant(otherwise.required()?)?);
         let constant = SpecConstant { symbol: symbol.into(), id, default };
         module_for(graph, symbol)?.spec_constants.push(constant);
         address(graph, symbol)
@@ -146,8 +158,9 @@ exports! {
             Storage::Global { symbol } => (3, symbol.as_str(), 0),
             Storage::Stack { bytes, .. } => (4, "", *bytes),
             Storage::Heap { bytes } => (5, "", *bytes),
-            Storage::Scratch { .. } => (7, "", 0),
             Storage::Workers => (6, "", 0),
+            Storage::Scratch { is_shared: false, .. } => (7, "", 0),
+            Storage::Scratch { is_shared: true, .. } => (8, "", 0),
         };
         let ObjectFacts { readable_bytes, unescaped, constant, may_fold } = container.object;
         Ok(Description {
@@ -177,7 +190,7 @@ exports! {
     }
 
     fn docc_sdfg_add_class(graph) -> u32 {
-        Ok(graph.add_class().as_u32())
+        Ok(graph.sdfg.add_class().as_u32())
     }
 
     fn docc_sdfg_set_disjoint_classes(graph, first: u32, second: u32) {

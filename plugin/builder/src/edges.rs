@@ -4,9 +4,8 @@
 
 use crate::boundary::{Done, Given, Lent, exports};
 use crate::graph::Graph;
-use crate::syntax::{self, show_memlet, show_operand};
 use crate::tree::{Item, NodeId};
-use docc_sdfg::{Node, Operand, Operation, Place};
+use docc_sdfg::{Node, Operand, Operation, Place, parse, spell};
 
 /// A `docc_operand`.
 #[derive(Default)]
@@ -37,12 +36,12 @@ exports! {
     }
 
     fn docc_sdfg_input(graph, node: NodeId, index: usize) -> Lent {
-        let text = show_operand(inputs(graph, node)?.get(index).ok_or_else(|| no_input(index))?);
+        let text = spell::operand(inputs(graph, node)?.get(index).ok_or_else(|| no_input(index))?);
         Ok(graph.lend(text))
     }
 
     fn docc_sdfg_set_input(graph, node: NodeId, index: usize, operand: Given) {
-        let operand = operand.optional()?.map(|text| syntax::operand(graph, text)).transpose()?;
+        let operand = operand.optional()?.map(|text| parse::operand(&graph.sdfg, text)).transpose()?;
         let inputs = inputs(graph, node)?;
         match operand {
             Some(operand) if index == inputs.len() => inputs.push(operand),
@@ -56,7 +55,7 @@ exports! {
     fn docc_sdfg_output(graph, node: NodeId) -> Lent {
         Ok(match &graph.tree.operation(node)?.output {
             Some(Place::Scalar(id)) => graph.lend(id),
-            Some(Place::Memory(memlet)) => graph.lend(show_memlet(memlet)),
+            Some(Place::Memory(memlet)) => graph.lend(spell::memlet(memlet)),
             None => Lent::default(),
         })
     }
@@ -67,7 +66,7 @@ exports! {
     }
 
     fn docc_sdfg_operand(graph, text: Given) -> Description {
-        let operand = syntax::operand(graph, text.required()?)?;
+        let operand = parse::operand(&graph.sdfg, text.required()?)?;
         let ty = graph.lend(graph.sdfg.operand_type(&operand));
         Ok(match operand {
             Operand::Memory(memlet) => Description {

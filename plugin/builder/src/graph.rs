@@ -1,7 +1,6 @@
 //! What a handle stands for: one function, and the declarations of its module.
 
 use crate::boundary::{Done, Given, Lent, c_string};
-use crate::syntax;
 use crate::tree::{AT_END, NodeId, Tree};
 use docc_sdfg::{
     AliasClass, Condition, ContainerId, Expr, Memlet, Module, Node, Operand, Operation, Place,
@@ -19,16 +18,14 @@ pub struct Graph {
     /// It has no functions.
     pub module: Module,
     pub is_view: bool,
-    /// How many alias classes there are.
-    classes: u32,
     /// A set, so that reading the same thing again takes no more memory.
     lent: RefCell<HashSet<CString>>,
 }
 
 impl Graph {
     pub fn new(serial: u32) -> Graph {
-        let (sdfg, module, is_view, classes, lent) = Default::default();
-        Graph { sdfg, tree: Tree::new(serial), module, is_view, classes, lent }
+        let (sdfg, module, is_view, lent) = Default::default();
+        Graph { sdfg, tree: Tree::new(serial), module, is_view, lent }
     }
 
     /// Takes over a function, in a graph that is still empty.
@@ -36,7 +33,6 @@ impl Graph {
         for node in std::mem::take(&mut sdfg.body) {
             self.tree.insert(node, self.tree.root(), AT_END)?;
         }
-        self.classes = sdfg.clone().add_class().as_u32();
         self.sdfg = sdfg;
         Ok(())
     }
@@ -72,13 +68,8 @@ impl Graph {
         self.tree.insert_operation(operation, parent, AT_END)
     }
 
-    pub fn add_class(&mut self) -> AliasClass {
-        self.classes += 1;
-        self.sdfg.add_class()
-    }
-
     pub fn class(&self, number: u32) -> Done<AliasClass> {
-        match number < self.classes {
+        match number < self.sdfg.class_count() {
             true => Ok(AliasClass::from_u32(number)),
             false => Err(format!("the alias class {number} is not declared").into()),
         }
@@ -98,11 +89,11 @@ impl Graph {
     }
 
     pub fn operands(&self, list: Given) -> Done<Vec<Operand>> {
-        syntax::items(list.or_empty()?).map(|item| syntax::operand(self, item)).collect()
+        parse::items(list.or_empty()?).map(|item| Ok(parse::operand(&self.sdfg, item)?)).collect()
     }
 
     pub fn memlet(&self, text: &str) -> Done<Memlet> {
-        match syntax::operand(self, text)? {
+        match parse::operand(&self.sdfg, text)? {
             Operand::Memory(memlet) => Ok(memlet),
             _ => Err(format!("`{text}` is no memlet").into()),
         }
@@ -110,7 +101,7 @@ impl Graph {
 
     pub fn place(&self, text: Given) -> Done<Option<Place>> {
         let Some(text) = text.optional()? else { return Ok(None) };
-        match syntax::operand(self, text)? {
+        match parse::operand(&self.sdfg, text)? {
             Operand::Scalar(id) => Ok(Some(Place::Scalar(id))),
             Operand::Memory(memlet) => Ok(Some(Place::Memory(memlet))),
             _ => Err(format!("`{text}` is neither a variable nor a memlet").into()),

@@ -2,9 +2,8 @@
 
 use crate::boundary::{Done, Given, Lent, exports, numbered};
 use crate::graph::Graph;
-use crate::syntax;
 use crate::tree::NodeId;
-use docc_sdfg::{Assumption, Extent, Reason};
+use docc_sdfg::{Assumption, Extent, Reason, parse};
 
 /// In the order of `DOCC_REASON_*`.
 const REASONS: &[Reason] = &[
@@ -48,7 +47,7 @@ exports! {
 
     fn docc_sdfg_assume_known(graph, flag: Given, containers: Given) {
         let flag = graph.container(flag.required()?)?;
-        let values = syntax::items(containers.or_empty()?).map(|item| graph.container(item));
+        let values = parse::items(containers.or_empty()?).map(|item| graph.container(item));
         let values = values.collect::<Done<_>>()?;
         assume(graph, Assumption::Known { flag, values })
     }

@@ -15,5 +15,4 @@ mod locations;
 mod operations;
 mod operators;
 mod payloads;
-mod syntax;
 mod tree;

@@ -93,6 +93,11 @@ const char *docc_sdfg_add_stack_array(docc_sdfg *, const char *name, uint64_t by
                                       uint32_t align);
 /* One for each worker. If there is no memory for it, the original code runs. */
 const char *docc_sdfg_add_heap_array(docc_sdfg *, const char *name, uint64_t bytes);
+/* The same, but `bytes` is an expression over the arguments and the guard's values, and all the
+ * workers may share one. */
+const char *docc_sdfg_add_scratch_array(docc_sdfg *, const char *name, const char *bytes,
+                                        bool is_shared);
+const char *docc_sdfg_scratch_bytes(docc_sdfg *, const char *array);
 /* The address of a symbol of the program, or of another part of the same answer. */
 const char *docc_sdfg_add_address(docc_sdfg *, const char *symbol);
 /* The container that holds the number of workers. */
@@ -118,6 +123,8 @@ enum {
   DOCC_STORAGE_STACK,
   DOCC_STORAGE_HEAP,
   DOCC_STORAGE_WORKERS,
+  DOCC_STORAGE_SCRATCH,
+  DOCC_STORAGE_SHARED_SCRATCH,
 };
 
 /* What is known of the memory behind a pointer. */

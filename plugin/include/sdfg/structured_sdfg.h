@@ -25,6 +25,8 @@ enum class Storage : std::uint32_t {
   Stack = DOCC_STORAGE_STACK,
   Heap = DOCC_STORAGE_HEAP,
   Workers = DOCC_STORAGE_WORKERS,
+  Scratch = DOCC_STORAGE_SCRATCH,
+  SharedScratch = DOCC_STORAGE_SHARED_SCRATCH,
 };
 
 // As `docc_facts`.
@@ -93,6 +95,10 @@ public:
     auto [readable_bytes, is_unescaped, is_constant, may_fold] = one.facts;
     return {symbolic::Symbol(one.id), one.name, types::Type(one.type), Storage{one.storage},
             one.symbol, one.bytes, {readable_bytes, is_unescaped, is_constant, may_fold}};
+  }
+
+  symbolic::Expression scratch_bytes(const symbolic::Symbol &array) const {
+    return symbolic::Expression(detail::call(docc_sdfg_scratch_bytes, raw(), array));
   }
 
   std::vector<Container> containers() const {

@@ -3,11 +3,11 @@
 use crate::call::{Brand, c_string, derefs_to_call, request};
 use crate::trampoline::borrowed;
 use crate::views::{library_node, only_node};
-use crate::{Call, Outcome, text};
+use crate::{Call, Outcome};
 use docc_plugin_abi as abi;
-use docc_sdfg::{Expr, Node, Operand, Operation, Place, Sdfg, Type};
+use docc_sdfg::{Expr, Node, Operand, Operation, Place, Sdfg, Type, spell};
 use std::cell::Cell;
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 /// A value in generated code. It cannot outlive the callback that made it:
@@ -96,16 +96,8 @@ impl<'a> Emitter<'a> {
         Value::present(self.field(|raw| raw.worker))
     }
 
-    /// After a failure, docc ignores the request that this is for.
-    fn spelt(&self, operand: &Operand) -> CString {
-        let spelt = text::operand(self.sdfg, operand).inspect_err(|cause| self.fail(cause));
-        c_string(&spelt.unwrap_or_default())
-    }
-
-    /// It fails on an aggregate constant, and on a memlet that is volatile, atomic, unaligned or
-    /// possibly out of bounds. [`Emitter::input`] takes any.
     pub fn read(&mut self, operand: &Operand) -> Value<'a> {
-        let operand = self.spelt(operand);
+        let operand = c_string(&spell::operand(operand));
         Value::new(request!(self.call, read, operand.as_ptr()))
     }
 
@@ -114,11 +106,10 @@ impl<'a> Emitter<'a> {
         self.read(&Operand::index(expr.into()))
     }
 
-    /// It takes the memlets that [`Emitter::read`] does.
     pub fn write(&mut self, place: &Place, value: Value<'a>) {
-        let place = self.spelt(&match place {
-            Place::Scalar(id) => Operand::Scalar(*id),
-            Place::Memory(memlet) => Operand::Memory(memlet.clone()),
+        let place = c_string(&match place {
+            Place::Scalar(id) => id.to_string(),
+            Place::Memory(memlet) => spell::memlet(memlet),
         });
         request!(self.call, write, place.as_ptr(), value.0);
     }
@@ -166,7 +157,7 @@ impl<'a> Emitter<'a> {
         result: Option<&Type>,
         arguments: &[Value],
     ) -> abi::Value {
-        let (symbol, result) = (c_string(symbol), result.map(|ty| c_string(&text::ty(ty))));
+        let (symbol, result) = (c_string(symbol), result.map(|ty| c_string(&ty.to_string())));
         let result = result.as_ref().map_or(std::ptr::null(), |ty| ty.as_ptr());
         let values: Vec<abi::Value> = arguments.iter().map(|value| value.0).collect();
         request!(self.call, call_function, symbol.as_ptr(), result, values.as_ptr(), values.len())

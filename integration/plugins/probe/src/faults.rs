@@ -84,8 +84,8 @@ fn emit(emitter: &mut Emitter) -> Outcome {
         "no-input" => _ = emitter.input(0),
         "no-llvm" => _ = emitter.llvm_builder(),
         "aggregate" => {
-            let empty = Type::Struct { fields: Vec::new(), packed: false };
-            emitter.read(&Operand::Constant(Constant::Aggregate(empty, Vec::new())));
+            let pair = Type::INDEX.vector(2);
+            emitter.read(&Operand::Constant(Constant::Aggregate(pair, Vec::new())));
         }
         _ => {}
     }

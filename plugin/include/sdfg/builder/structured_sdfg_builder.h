@@ -87,6 +87,9 @@ public:
   Symbol add_heap_array(const Text &name, std::uint64_t bytes) {
     return declare(docc_sdfg_add_heap_array, name, bytes);
   }
+  Symbol add_scratch_array(const Text &name, const symbolic::Expression &bytes, bool is_shared) {
+    return declare(docc_sdfg_add_scratch_array, name, bytes, is_shared);
+  }
   Symbol add_address(const Text &symbol) { return declare(docc_sdfg_add_address, symbol); }
   Symbol workers() { return declare(docc_sdfg_workers); }
 

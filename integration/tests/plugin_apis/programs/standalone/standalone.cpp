@@ -37,6 +37,9 @@ void declarations() {
   using enum Storage;
   assert(storages == std::vector({Argument, Argument, Variable, Global, Stack, Heap, Workers}));
   assert(sdfg.container(Symbol("s")).bytes == 24 && sdfg.container(Symbol("v3")).symbol == "errno");
+  Symbol own = builder.add_scratch_array("own", 8 * n, false);
+  assert(sdfg.container(own).storage == Scratch && sdfg.scratch_bytes(own).text() == "8*v0");
+  assert(sdfg.container(builder.add_scratch_array("all", n, true)).storage == SharedScratch);
   builder.set_facts(x, {.readable_bytes = 8, .is_constant = true});
   ObjectFacts facts = sdfg.container(x).facts;
   assert(facts.readable_bytes == 8 && facts.is_constant && !facts.is_unescaped && !facts.may_fold);
@@ -56,7 +59,7 @@ void declarations() {
 
   builder.assume_known(builder.add_variable("known", types::Type("i1")), {n});
   builder.assume_disjoint_or_same_base(Memlet::range(x, 0, n), Memlet::range(Symbol("v3"), 4, 4));
-  assert(sdfg.to_text().find("assume Known: v7 = v0\n  assume Disjoint: v1[0 .. v0], v3[4 .. 8], "
+  assert(sdfg.to_text().find("assume Known: v9 = v0\n  assume Disjoint: v1[0 .. v0], v3[4 .. 8], "
                              "or the same base") != std::string::npos);
 }
 
