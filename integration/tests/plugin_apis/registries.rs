@@ -66,6 +66,15 @@ fn a_scheduler_chooses_between_map_dispatchers() {
 }
 
 #[test]
+fn a_scheduler_is_blamed_for_a_schedule_that_has_no_dispatcher() {
+    let Probe(prefix) = Probe::new();
+    let mut command = prefix.docc_with(Language::C, &prefix.scratch("probe.so"));
+    command.args(["-O2", "-DPART='m'", "-docc-tune=probing", "-docc-probe-maps=unknown"]);
+    let error = prefix.error(command.arg(program("probed.c")));
+    assert_says(&error, &["plugin `probe`", "the schedule `probe.unknown`"]);
+}
+
+#[test]
 fn a_reduce_dispatcher_runs_the_iterations_that_it_likes() {
     let probe = Probe::new();
     probe.check('r', &[], "321\n");

@@ -3,8 +3,8 @@
 use super::call::{Call, handle_functions, invoke, text};
 use super::registering::External;
 use super::views::{read_view, view};
-use crate::{Blocking, Machine, Nest, Outcome, ProductShape, Scheduler, TileTarget};
-use docc_opt::{Refusal, Touched, touched};
+use crate::{Blocking, Context, Machine, Nest, Outcome, ProductShape, Scheduler, TileTarget};
+use docc_opt::{Refusal, Touched, is_scheduled, touched};
 use docc_plugin_abi::{self as abi, Callback, Text};
 use docc_sdfg::{Condition, Node, Reason};
 
@@ -32,6 +32,19 @@ fn lend(extent: &Touched, call: &Call) -> abi::Extent {
     }
 }
 
+/// Here the scheduler can still be blamed. What is inside a scheduled loop is its dispatcher's affair.
+fn require_dispatchers(context: &Context, nodes: &[Node]) -> Result<(), String> {
+    nodes.iter().try_for_each(|node| match node.as_loop().filter(|one| is_scheduled(one)) {
+        Some(counted) if context.loop_dispatcher(counted).is_none() => {
+            let kind = if counted.is_map() { "map" } else { "reduction" };
+            let name = counted.schedule().map_or("", |schedule| &schedule.kind);
+            Err(format!("no plugin lowers a {kind} with the schedule `{name}`, which it chose"))
+        }
+        Some(_) => Ok(()),
+        None => node.bodies().try_for_each(|inner| require_dispatchers(context, inner)),
+    })
+}
+
 handle_functions! {
     abi::Nest, Scheduling;
 
@@ -44,6 +57,7 @@ handle_functions! {
         if docc_sdfg::visit::escapes(&nodes) {
             return Err("a jump leaves the nest that it gave".into());
         }
+        require_dispatchers(nest.context, &nodes)?;
         nest.after = nodes.split_off(root + 1);
         nodes.pop();
         (nest.before, nest.root, *nest.sdfg) = (nodes, counted, changed);

@@ -133,7 +133,7 @@ void add_entries(Context &context) {
   }
 
   auto &options = context.option_registry();
-  options.add_choice("probe-maps", {"backwards", "outlined"}, "How maps run.");
+  options.add_choice("probe-maps", {"backwards", "outlined", "unknown"}, "How maps run.");
   options.add_switch("probe-extents", "Print how many bytes each nest touches.");
   options.add_integer("probe-tile", "The size of a tile.");
   options.add_real("probe-weight", "A number to print.");
