@@ -2,6 +2,9 @@
 
 use docc_llvm::{Attribute, AttributeSlot, Linkage, Module};
 
+/// A library node may call the stub from a function that has no region.
+const PREFIX: &str = "__docc_v1_";
+
 pub const GATE: &str = "__docc_v1_gate";
 pub const MIN_WORK: &str = "__docc_v1_min_work";
 pub const BEGIN: &str = "__docc_v1_begin";
@@ -14,9 +17,9 @@ const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.bc"));
 
 /// Call it after the module's last region is in place. Returns whether any needed the stub.
 pub fn link_stub(module: Module) -> Result<bool, String> {
-    let is_called = module
-        .symbol(BEGIN)
-        .is_some_and(|begin| begin.is_declaration() && !begin.users().is_empty());
+    let is_called = module.symbols().into_iter().any(|one| {
+        one.is_declaration() && one.name().starts_with(PREFIX) && !one.users().is_empty()
+    });
     if !is_called {
         return Ok(false);
     }

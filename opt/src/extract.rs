@@ -1,5 +1,6 @@
 //! Turns the loops of a hand-written SDFG into regions like those that the lifter makes.
 
+use crate::rewrite::substituted;
 use crate::{Variables, liveness, private_arrays};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
@@ -17,9 +18,26 @@ pub fn extract_regions<E>(
     function: &mut Sdfg,
     adopt: &mut impl FnMut(Sdfg) -> Result<Option<String>, E>,
 ) -> Result<(), E> {
-    let whole = std::mem::take(&mut function.body);
+    let mut whole = std::mem::take(&mut function.body);
+    separate_counters(function, &mut whole);
     function.body = Extractor { function, whole: &whole, adopt }.body(&whole, &Variables::new())?;
     Ok(())
+}
+
+/// Gives each loop a counter of its own, as analyses expect. An author may use one variable for
+/// several loops, and for other values in between.
+fn separate_counters(function: &mut Sdfg, body: &mut [Node]) {
+    let mut taken: Variables =
+        visit::operations(body).into_iter().filter_map(Operation::assigned).collect();
+    visit::nodes_mut(body, &mut |node| {
+        if let Node::Loop(counted) = node
+            && !taken.insert(counted.counter)
+        {
+            let own = function.add_twin(counted.counter);
+            counted.body = substituted(&counted.body, counted.counter, &own.into());
+            counted.counter = own;
+        }
+    });
 }
 
 struct Extractor<'a, F> {
@@ -87,9 +105,11 @@ impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
             vec![node.clone(), Node::Return(results.iter().map(|&id| id.into()).collect())];
 
         let private = node.as_loop().map(private_arrays).unwrap_or_default();
+        // A map's workers must not share an array just because another nest uses it too.
+        let is_declared = node.as_loop().and_then(Loop::schedule).is_some();
         let stays = |id: ContainerId| match function.storage(id) {
             Storage::Global { .. } => true,
-            _ => private.contains(&id) && uses(self.whole, id) == uses(nodes, id),
+            _ => private.contains(&id) && (is_declared || uses(self.whole, id) == uses(nodes, id)),
         };
         let entering = liveness::exposed(&body).into_iter().filter(|&id| !stays(id));
         // Arguments go by id, and those that are added here come last.

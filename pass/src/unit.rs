@@ -37,7 +37,7 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
     !improved.is_empty()
 }
 
-fn report(host: &Host, settings: &Settings, function: Function, problem: &str) {
+pub fn report(host: &Host, settings: &Settings, function: Function, problem: &str) {
     let (name, problem) = (docc_lift::demangle(&function.name()), problem.replace('\n', " "));
     if settings.strict {
         host.error(&format!("docc: internal error in `{name}`: {problem}"));

@@ -188,6 +188,9 @@ fn a_bad_answer_stops_the_compilation() {
     refuses("void f(int n) {}", &sound, "signature is (i32) -> ()");
     refuses("int f(int n, ...) { return n; }", &sound, "it is variadic");
     refuses("_Noreturn int f(int n) { for (;;); }", &sound, "it never returns");
+    let plugin = Plugin::serving("p", [returning("f", "n: i32", 1)]);
+    let bare = docc_integration::Source::new(docc_integration::Language::C, plain).unwrap();
+    assert_refused(&bare, &[&plugin.flag(), "--target=x86_64-apple-darwin"], &["not Linux"]);
     let unknown_node = written(|body| {
         body.operation(
             "",
@@ -197,6 +200,14 @@ fn a_bad_answer_stops_the_compilation() {
         body.give(&["n"]);
     });
     refuses(plain, &unknown_node, "library node `beep`: no plugin defines it");
+    let only_for_analysis = written(|body| {
+        let table = docc_sdfg::LibraryNode::plain("memory.rows");
+        body.each(crate::sketch::map("sequential"), "i", "n", |body| {
+            body.operation("", docc_sdfg::OperationKind::Library(table), &[]);
+        });
+        body.give(&["n"]);
+    });
+    refuses(plain, &only_for_analysis, "no plugin lowers the library node `memory.rows`");
     let unknown_schedule = written(|body| {
         body.each(crate::sketch::map("abacus"), "i", "n", |_| {});
         body.give(&["n"]);

@@ -1,5 +1,6 @@
 //! Plugins as the compiler treats them, written against the bare C ABI.
 
+mod generated;
 mod loading;
 mod lookup;
 mod modules;

@@ -143,3 +143,43 @@ fn values_and_arrays_pass_between_a_time_loop_and_the_nests_inside() {
     });
     assert_eq!(on_threads(text, steps, &["-O2"]), ["Parallel", "Reduction"]);
 }
+
+#[test]
+fn a_node_may_call_the_runtime_outside_any_region() {
+    let report = function("f", "n: i64, counter: ptr", &[], |body| {
+        let node = OperationKind::Library(docc_sdfg::LibraryNode::plain("tiles.report"));
+        body.operation("counter[0]:i64", node, &["n"]);
+    });
+    let text = r#"void f(long n, long *counter) {} int main(void) { long c = 0; f(7, &c); printf("%ld", c); }"#;
+    crate::support::assert_prints(&c(text), &[&Plugin::serving("p", [report]).flag()], "7");
+}
+
+#[test]
+fn a_declared_map_keeps_its_own_array_though_another_nest_reuses_it() {
+    let text = r#"
+        void f(int n, int *to, long *y) { for (int i = 0; i < 2 * n; i++) y[to[i % n]] += 64 * (i % n); }
+        int main(void) {
+          static int to[200000]; static long y[200000]; int n = opaque(200000); long sum = 0;
+          for (int i = 0; i < n; i++) to[i] = i * 7 % n;
+          f(n, to, y);
+          for (int i = 0; i < n; i++) sum += y[i] * (i % 13);
+          printf("%ld\n", sum);
+        }"#;
+    let twice = function("f", "n: i32, to: ptr, y: ptr; at: i32", &[], |body| {
+        let storage = Storage::Stack { bytes: 512, align: 8 };
+        let array = body.sdfg().add_container("s", Type::Pointer, storage);
+        for _ in 0..2 {
+            body.each(map("sequential"), "", "n", |body| {
+                let i = format!("v{}", body.sdfg().containers.len() - 1);
+                body.push(docc_sdfg::Operation::fresh(array, 512.into()));
+                body.set("at", &format!("to[4*{i}]:i32"));
+                body.repeat("", 64.into(), |body, j| body.set(&format!("s[8*{j}]:i64"), &i));
+                body.repeat("", 64.into(), |body, j| {
+                    let item = format!("s[8*{j}]:i64");
+                    body.binary("y[8*at]:i64", BinaryOp::Add, ["y[8*at]:i64", &item]);
+                });
+            });
+        }
+    });
+    assert_eq!(on_threads(text, twice, &["-O2"]), ["Parallel"]);
+}

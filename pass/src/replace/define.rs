@@ -7,7 +7,7 @@ use crate::generate::{Generator, describe};
 use crate::pipeline::{Environment, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
-use docc_codegen::{declare_function, emit_attempt, emit_function, forget_body};
+use docc_codegen::{can_refuse, declare_function, emit_attempt, emit_function, forget_body};
 use docc_llvm::{Function, Host};
 use docc_plugin::{Failure, NO_TARGET, Outcome, expand_library_nodes, rewrite_for_target};
 use docc_sdfg::{Sdfg, Type};
@@ -67,6 +67,11 @@ impl Definer<'_> {
             })?;
         }
         rewrite_for_target(context, &settings.target, &mut sdfg)?;
+        // Only now is it known what the dispatchers have added.
+        if can_refuse(&sdfg) && function.value().is_declaration() {
+            let cause = "has a guard or a heap array, but no original to fall back on";
+            return Err(Failure::Fatal(format!("its helper `{}` {cause}", sdfg.name)));
+        }
         environment.dumper.dump(1, "replace", &sdfg);
         sdfg.name += ".docc";
         let replaced = self.answer.function;
@@ -81,9 +86,17 @@ impl Definer<'_> {
     /// Returns the name of a function that tries the region, if that is worth having.
     fn adopt(&self, mut region: Sdfg, number: usize) -> Result<Option<String>, Failure> {
         let (replaced, environment) = (self.answer.function, self.environment(&region.name));
-        let verdict = match schedule_nest(&mut region, &environment) {
-            Ok(verdict) | Err(Stop::Refused(verdict)) => verdict,
-            Err(Stop::Failed(failure)) => return Err(failure),
+        let scheduled = crate::failure::catch(|| match schedule_nest(&mut region, &environment) {
+            Ok(verdict) | Err(Stop::Refused(verdict)) => Ok(verdict),
+            Err(Stop::Failed(failure)) => Err(failure),
+        });
+        let verdict = match scheduled {
+            // The bug is docc's and not the plugin's, and the loop is still right as written.
+            Err(Failure::Internal(problem)) => {
+                crate::unit::report(self.host, &self.session.settings, replaced, &problem);
+                return Ok(None);
+            }
+            other => other?,
         };
         let mut name = None;
         if verdict.is_optimised {

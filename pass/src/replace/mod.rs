@@ -57,14 +57,9 @@ fn ask(session: &Session, function: Function) -> Outcome<Option<Answer>> {
         let Some(module) = library.lookup(&session.context, &name, &shown)? else { continue };
         let answer = Answer { function, module };
         let signature = signature.map_err(|reason| answer.blame(reason))?;
-        for sdfg in &answer.module.functions {
-            let flaw = match sdfg.name == name {
-                true => replacement_flaw(function, &signature, sdfg),
-                false => docc_codegen::can_refuse(sdfg).then(|| {
-                    format!("its helper `{}` has a guard or a heap array, but no original to fall back on", sdfg.name)
-                }),
-            };
-            flaw.map_or(Ok(()), |flaw| Err(answer.blame(flaw)))?;
+        let own = answer.module.functions.iter().find(|sdfg| sdfg.name == name);
+        if let Some(flaw) = own.and_then(|sdfg| replacement_flaw(function, &signature, sdfg)) {
+            return Err(answer.blame(flaw));
         }
         return Ok(Some(answer));
     }
@@ -81,6 +76,8 @@ fn replacement_flaw(function: Function, wanted: &Signature, sdfg: &Sdfg) -> Opti
     let has_computed_goto = function.blocks().into_iter().any(|block| block.has_address_taken());
     Some(if module.store_bytes(module.pointer()) != 8 {
         "the target's pointers are not 64 bits wide".into()
+    } else if !module.triple().contains("linux") {
+        "the target is not Linux".into()
     } else if function.signature().fixed_parameters().is_some() {
         "it is variadic".into()
     } else if let Some((_, what)) = special.iter().find(|(name, _)| function.has_attribute(name)) {
