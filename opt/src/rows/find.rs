@@ -21,7 +21,7 @@ const MAX_SLACK: usize = 2;
 struct Site {
     pointer: Memlet,
     scope: Scope,
-    /// Every iteration of the loops around it gets there.
+    /// Every iteration of the loops around it gets there, if the scope's conditions hold.
     is_certain: bool,
 }
 
@@ -112,12 +112,14 @@ impl<F: FnMut(&mut Memlet, Site)> Walker<'_, F> {
                     self.body(&mut counted.body, &inside, loaded.clone(), is_certain);
                 }
                 Node::IfElse { condition, then, otherwise } => {
-                    self.body(then, &scope.given(condition.clone()), loaded.clone(), false);
+                    let is_data = |id| !self.parameters.contains(&id) && !scope.is_counter(id);
+                    let is_certain = is_certain && !condition.mentions(&is_data);
+                    self.body(then, &scope.given(condition.clone()), loaded.clone(), is_certain);
                     self.body(
                         otherwise,
                         &scope.given(condition.clone().negate()),
                         loaded.clone(),
-                        false,
+                        is_certain,
                     );
                 }
                 other => other
@@ -181,8 +183,12 @@ fn declare_table(
         };
         let bounds: Vec<Expr> = sites.iter().map(bound).collect::<Option<_>>()?;
         let bound = greatest(bounds)?;
-        let witnesses =
-            sites.iter().filter(|site| site.is_certain).filter_map(|site| reaches(site, &bound));
+        let witnesses = sites.iter().filter(|site| site.is_certain).filter_map(|site| {
+            let conditions = site.scope.conditions.iter().cloned();
+            let wanted =
+                Condition::all(conditions.chain([Condition::non_negative(row(site) - &bound)]));
+            solver.reached_when(&site.scope, &wanted, &parameters)
+        });
         conditions
             .extend([Condition::any(witnesses), non_negative(sdfg, -&bound * stride + LARGE)]);
         Some(bound * direction)
