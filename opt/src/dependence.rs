@@ -88,7 +88,7 @@ impl Solver {
             if !ways.is_empty()
                 && both.add_exactly(right, &write.scope.conditions).is_some()
                 && both
-                    .add_sameness((&read.memlet.subset, left), (&write.memlet.subset, right))
+                    .add_containment((&read.memlet.subset, left), (&write.memlet.subset, right))
                     .is_some()
             {
                 both.require(ways.join(" or "));

@@ -84,18 +84,24 @@ impl<'a> Problem<'a> {
         Some(())
     }
 
-    /// Requires the subsets to be the same, if that is linear.
-    pub fn add_sameness(
+    /// Requires the first subset to lie within the second, if that is linear.
+    pub fn add_containment(
         &mut self,
         (a, left): (&Subset, Side),
         (b, right): (&Subset, Side),
     ) -> Option<()> {
         (a.dimensions.len() == b.dimensions.len()).then_some(())?;
-        for (x, y) in a.exprs().zip(b.exprs()) {
+        let mut relate = |x: &Expr, relation: &str, y: &Expr| {
             let (x, y) = (self.linear(x, left)?, self.linear(y, right)?);
-            self.require(format!("{x} = {y}"));
+            self.require(format!("{x} {relation} {y}"));
+            Some(())
+        };
+        for (x, y) in a.dimensions.iter().zip(&b.dimensions) {
+            relate(&x.index, "=", &y.index)?;
+            relate(&x.stride, "=", &y.stride)?;
         }
-        Some(())
+        relate(&a.offset, ">=", &b.offset)?;
+        relate(&(&a.offset + &a.bytes), "<=", &(&b.offset + &b.bytes))
     }
 
     /// Numbers its parameters as another problem does, which has at least the same ones.
