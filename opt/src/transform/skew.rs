@@ -17,6 +17,8 @@ const MAX_FORWARD: i128 = 4;
 /// No strip may be narrower.
 pub const MIN_STRIP: i128 = MAX_FORWARD + SKEWS[SKEWS.len() - 1];
 const MAX_PHASES: usize = 24;
+/// How many operations are searched for the end of a statement.
+const MAX_STATEMENT: usize = 64;
 
 pub struct Phase {
     /// It depends on time alone.
@@ -106,9 +108,30 @@ fn collect_phases(
                 collect_phases(then, &given(condition.clone()), variant, phases);
                 collect_phases(otherwise, &given(condition.negate()), variant, phases);
             }
-            node => phases.push(Phase { when: when.clone(), nodes: vec![node], pinned: None }),
+            node => phases.extend(statements(node).into_iter().map(|node| Phase {
+                when: when.clone(),
+                nodes: vec![node],
+                pinned: None,
+            })),
         }
     }
+}
+
+/// Cuts a block after each store that no variable outlives, since the next may be at the other end.
+fn statements(node: Node) -> Vec<Node> {
+    let Node::Block(mut rest) = node else { return vec![node] };
+    let mut found = Vec::new();
+    let is_a_cut = |operations: &[Operation], at: usize| {
+        let [before, after] =
+            [&operations[..at], &operations[at..]].map(|part| [Node::Block(part.to_vec())]);
+        operations[at - 1].written().is_some()
+            && visit::assigned(&before).is_disjoint(&liveness::exposed(&after))
+    };
+    while let Some(at) = (1..rest.len().min(MAX_STATEMENT)).find(|&at| is_a_cut(&rest, at)) {
+        found.push(Node::Block(rest.drain(..at).collect()));
+    }
+    found.push(Node::Block(rest));
+    found
 }
 
 fn subscripts(memlet: &Memlet) -> Vec<&Expr> {
