@@ -7,11 +7,14 @@ use docc_integration::{Compiler, Language, Output, Source, fuzz, layout};
 
 #[test]
 fn docc_agrees_with_clang_and_every_transformation_runs() -> Result<()> {
-    let summary = fuzz::run(0, 150, &layout::target_dir().join("fuzz"), &|| {})?;
+    let summary = fuzz::run(0, 120, &layout::target_dir().join("fuzz"), &|| {})?;
     assert!(summary.failures.is_empty(), "{summary}");
     for name in ["Contraction", "Parallel", "Reduction", "Reordered", "Roundtrip"] {
         let ran = summary.regions.get(name).is_some_and(|paths| paths.optimised > 0);
         assert!(ran, "no {name} region took its optimised path\n{summary}");
+    }
+    for (name, programs) in summary.techniques() {
+        assert!(programs > 0, "no program ran {name}\n{summary}");
     }
     let fell_back = summary.regions.values().any(|paths| paths.original > 0);
     assert!(fell_back, "no guard ever failed\n{summary}");

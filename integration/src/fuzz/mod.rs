@@ -4,7 +4,9 @@
 
 mod dice;
 mod generate;
+mod idioms;
 mod summary;
+mod techniques;
 mod trial;
 
 use std::num::NonZero;
@@ -15,9 +17,19 @@ use std::thread;
 
 use anyhow::Result;
 
-pub use generate::program;
 pub use summary::{Paths, Summary};
 pub use trial::Failure;
+
+/// One seed in so many gives a program of idioms.
+const IDIOM_PERIOD: u64 = 3;
+
+/// The program for `seed`. Its first line names the flags that its meaning depends on.
+pub fn program(seed: u64) -> String {
+    match seed % IDIOM_PERIOD {
+        0 => idioms::program(seed, seed / IDIOM_PERIOD),
+        _ => generate::program(seed),
+    }
+}
 
 /// Tries `count` seeds on all cores, calling `on_done` after each.
 ///

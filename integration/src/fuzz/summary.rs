@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::techniques;
 use super::trial::{Failure, Outcome};
 use crate::profile::Route;
 
@@ -20,6 +21,8 @@ pub struct Summary {
     pub remarks: BTreeMap<String, u64>,
     /// By the profile's summary of a region, such as `Parallel`.
     pub regions: BTreeMap<String, Paths>,
+    /// How many programs ran each transformation, in those that agreed.
+    techniques: BTreeMap<&'static str, u64>,
 }
 
 /// How many regions took each path at least once. One that took both counts in both.
@@ -30,12 +33,20 @@ pub struct Paths {
 }
 
 impl Summary {
+    /// Every transformation that is counted, with how many programs ran it.
+    pub fn techniques(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        techniques::all().map(|name| (name, self.techniques.get(name).copied().unwrap_or(0)))
+    }
+
     pub(super) fn add(&mut self, outcome: Outcome) {
         self.programs += 1;
         match outcome {
             Outcome::Failed(failure) => insert_by_seed(&mut self.failures, failure),
             Outcome::ClangErred(failure) => insert_by_seed(&mut self.clang_errors, failure),
-            Outcome::Agreed { remarks, profile } => {
+            Outcome::Agreed { remarks, profile, techniques } => {
+                for name in techniques {
+                    *self.techniques.entry(name).or_default() += 1;
+                }
                 for remark in remarks {
                     *self.remarks.entry(remark.name).or_default() += 1;
                 }
@@ -69,6 +80,10 @@ impl fmt::Display for Summary {
         for (summary, paths) in &self.regions {
             writeln!(f, "{summary:<28} {:>9} {:>9}", paths.optimised, paths.original)?;
         }
+        writeln!(f, "\n{:<28} {:>9}", "technique", "programs")?;
+        for (name, count) in self.techniques() {
+            writeln!(f, "{name:<28} {count:>9}")?;
+        }
         writeln!(f)?;
         for error in &self.clang_errors {
             writeln!(f, "not counted: {error}")?;
@@ -92,8 +107,11 @@ mod tests {
             docc: f at x.c:4:3: Parallel: original (wrap-around), calls=1\n\
             docc: g at x.c:9:3: Parallel: optimised, calls=3 seconds=0.5 threads=2\n";
         let mut summary = Summary::default();
-        summary
-            .add(Outcome::Agreed { remarks: Vec::new(), profile: profile::parse(report).unwrap() });
+        summary.add(Outcome::Agreed {
+            remarks: Vec::new(),
+            profile: profile::parse(report).unwrap(),
+            techniques: [].into(),
+        });
         assert_eq!(summary.regions["Parallel"], Paths { optimised: 2, original: 1 });
     }
 }

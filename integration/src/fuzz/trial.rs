@@ -1,5 +1,6 @@
 //! One seed: builds its program with both compilers, and keeps it if the two runs differ.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs};
@@ -7,7 +8,7 @@ use std::{fmt, fs};
 use anyhow::{Context, Result};
 
 use super::dice::Dice;
-use super::generate;
+use super::techniques;
 use crate::profile::Entry;
 use crate::remarks::Remark;
 use crate::{Compiler, Language, Output, Source};
@@ -36,6 +37,7 @@ pub enum Outcome {
     Agreed {
         remarks: Vec<Remark>,
         profile: Vec<Entry>,
+        techniques: BTreeSet<&'static str>,
     },
     Failed(Failure),
     /// The outputs differ, but docc's is the one that clang gives when it does not vectorise.
@@ -71,7 +73,7 @@ impl Settings {
 
 pub fn run(seed: u64, keep_dir: &Path) -> Result<Outcome> {
     let settings = Settings::new(seed);
-    let source = Source::new(Language::C, &generate::program(seed))?;
+    let source = Source::new(Language::C, &super::program(seed))?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
     let (expected, found, agreed) = match observe(&source, &settings) {
@@ -121,8 +123,9 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outc
         Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
     let run = executable.run().threads(settings.threads).any_size().profiled();
     let found = run.timeout(TIMEOUT).output()?;
-    let agreed = Outcome::Agreed { remarks: executable.remarks()?, profile: found.profile()? };
-    Ok((expected, found, agreed))
+    let (remarks, profile) = (executable.remarks()?, found.profile()?);
+    let techniques = techniques::that_ran(&fs::read_to_string(source.path())?, &remarks, &profile);
+    Ok((expected, found, Outcome::Agreed { remarks, profile, techniques }))
 }
 
 /// The kernel and call whose line is the first to differ or to be missing.

@@ -29,7 +29,6 @@ use kernel::{Dialect, Kernel};
 
 const KERNELS: usize = 3;
 
-/// The program for `seed`. Its first line names the flags that its meaning depends on.
 pub fn program(seed: u64) -> String {
     let dice = Dice::new(seed);
     let dialect = Dialect { wrapv: dice.percent(15), no_strict_aliasing: dice.percent(15) };
