@@ -78,6 +78,20 @@ fn packed_triangular_rows_are_factorised_in_blocks() {
 }
 
 #[test]
+fn a_pivot_may_lie_in_a_row_that_is_only_read() {
+    let step = "int k = opaque(40);
+        FOR(i, k + 1, n) { // nest
+          a[i][k] /= a[k][k];
+          FOR(j, k + 1, m) a[i][j] -= a[i][k] * a[k][j];
+        }";
+    check(SHUFFLE, step).optimised("// nest", "Parallel");
+    check("a[41] = a[40];", step).fell_back("// nest", "rows overlap");
+    let every_row = "int k = opaque(40);
+        FOR(i, 0, n) FOR(j, 0, m) a[i][j] /= a[k][k]; // nest";
+    check("", every_row).fell_back("// nest", "rows overlap");
+}
+
+#[test]
 fn tables_that_swap_run_in_strips() {
     let body = "FOR(t, 0, m / 100) { // nest
           FOR(i, 1, n - 1) FOR(j, 1, m - 1) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j + 1]) / 3;

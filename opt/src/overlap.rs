@@ -168,12 +168,22 @@ impl<'a> Separator<'a> {
         Some(set)
     }
 
+    /// What of a group must be clear of another. A value that the guard has loaded, such as a
+    /// pivot, may lie in a row that is only read.
+    fn rows_against(&mut self, group: &Group, other: &Group) -> Option<RowSet> {
+        let table = Table::of(self.sdfg, group.base()).filter(|_| other.is_hidden && !other.writes);
+        let Some(table) = table else { return self.rows(group) };
+        let writes: Vec<Access> = group.members.iter().filter(|one| one.writes).cloned().collect();
+        let table = table.used_by(&writes, &self.parameters);
+        RowSet::of(table, &writes, &self.parameters, &mut self.positive)
+    }
+
     /// As `separate`, where one or both are rows.
     fn separate_rows(&mut self, a: &Group, b: &Group, types_differ: bool) -> Result<bool, Refusal> {
         if a.base() == b.base() {
             return Ok(false);
         }
-        match self.rows(a).zip(self.rows(b)) {
+        match self.rows_against(a, b).zip(self.rows_against(b, a)) {
             Some(pair) if !self.row_checks.contains(&pair.clone().into()) => {
                 self.row_checks.push(pair.into())
             }

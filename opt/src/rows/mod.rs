@@ -10,6 +10,9 @@ mod guard;
 pub use find::recognise_rows;
 pub(crate) use guard::{RowSet, check_apart, check_distinct};
 
+use crate::Variables;
+use crate::access::Access;
+use crate::bounds::greatest;
 use crate::rewrite::class_apart_from;
 use docc_sdfg::{
     Assumption, ContainerId, Expr, Memlet, Node, Operand, Operation, Sdfg, Subset, Type, visit,
@@ -51,6 +54,24 @@ impl Table {
         };
         let (pointers, first) = (pointers.clone(), first.clone());
         Some(Table { pointers, first, count: count.clone(), stride: stride.clone() })
+    }
+
+    /// The part that the accesses use, or all of it if they have no simple bounds.
+    pub fn used_by(self, accesses: &[Access], parameters: &Variables) -> Table {
+        let furthest = |direction: i128| {
+            let mut strides = Vec::new();
+            let bounds = accesses.iter().map(|Access { memlet, scope, .. }| {
+                scope.upper_bound(&(&memlet.subset.dimensions[0].index * direction), &mut strides)
+            });
+            let bound = greatest(bounds.collect::<Option<_>>()?)?;
+            (strides.is_empty() && bound.symbols().is_subset(parameters)).then(|| bound * direction)
+        };
+        let Some((first, last)) = furthest(-1).zip(furthest(1)) else { return self };
+        let (first, end) =
+            (first.maximum(&self.first), (last + 1).minimum(&(&self.first + &self.count)));
+        let count = (end - &first).maximum(&0.into());
+        let subset = Subset::flat(self.pointer_to(&first).subset.offset, &count * &self.stride);
+        Table { pointers: Memlet { subset, ..self.pointers }, first, count, stride: self.stride }
     }
 
     fn pointer_to(&self, row: &Expr) -> Memlet {
