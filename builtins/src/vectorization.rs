@@ -1,11 +1,11 @@
 //! Runs a map's iterations side by side through its inner loops, where those suit the vector units
-//! or the caches badly. LLVM then vectorises the sweeps over the lanes.
+//! or the caches badly.
 
 use crate::{is_short, is_shorter_than};
 use docc_opt::access::{Stride, stride_cost};
-use docc_opt::transform::{Lanes, hoist_from_leaves, uniform_leaves};
+use docc_opt::transform::{Lanes, Shape, hoist_from_leaves, lane_bytes, uniform_leaves};
 use docc_opt::{scalars, work};
-use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
+use docc_plugin::{Context, Machine, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::{Builder, Condition, Expr, Loop, LoopKind, Node, Sdfg, Type, visit};
 
 pub const NAME: &str = "vectorization";
@@ -13,18 +13,21 @@ pub const PLUGIN: Plugin =
     Plugin { name: NAME, description: "outer loops in vector lanes", register };
 
 /// Wide enough for the prefetchers to follow each row of a strip.
-const MAX_STRIP: u64 = 512;
+const MAX_STRIP: u64 = 2048;
 /// Each lane has its own copy of a private array, and all of them should stay in the cache.
-const PRIVATE_STRIP: u64 = 64;
+const PRIVATE_STRIP: u64 = 128;
 /// Strips start at multiples of this, which keeps vectors whole and workers off each other's lines.
 const STRIP_UNIT: i128 = 16;
 const MAX_STACK_BYTES: u64 = 24 << 10;
 /// Enough independent sums to hide the latency of an addition.
-const INTERLEAVED: u64 = 8;
+const INTERLEAVED: u32 = 8;
+/// The same, where each is a vector that needs a load of its own.
+const ACCUMULATORS: u32 = 4;
+/// A larger square needs more registers than it saves shuffles.
+const MAX_TRANSPOSED: u32 = 8;
 /// A longer body has enough to overlap already.
-const MAX_INTERLEAVED_OPERATIONS: usize = 24;
-/// So many rows of a transposed array stay in the first cache while a strip crosses them.
-const TRANSPOSE_TILE: u64 = 32;
+const MAX_JAMMED_OPERATIONS: usize = 24;
+const MAX_JAMMED_LEAVES: usize = 4;
 
 fn register(context: &mut Context) -> Registered {
     context.schedulers.schedulers.add(NAME, Box::new(Vectorization))?;
@@ -33,125 +36,177 @@ fn register(context: &mut Context) -> Registered {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Plan {
-    /// Long sweeps, for LLVM to vectorise.
+    /// Long sweeps through memory, for LLVM to vectorise.
     Strips,
-    /// Both orders cross rows, so take a few rows at a time.
-    Tiles,
-    /// A few ordered sums at once, in registers.
-    Interleave,
+    /// Neighbours in memory, in a few vector registers.
+    Columns(Shape),
+    /// A few rows at once, for their ordered sums or because the nest transposes.
+    Rows(Shape),
+}
+
+impl Plan {
+    fn fills_vectors(self) -> bool {
+        !matches!(self, Plan::Rows(_))
+    }
+
+    fn describe(self) -> (&'static str, f64) {
+        match self {
+            Plan::Strips => ("neighbouring outer iterations run in vector lanes", 4.0),
+            Plan::Columns(_) => ("neighbouring outer iterations run in vector registers", 4.0),
+            Plan::Rows(Shape { lanes: 1, .. }) => {
+                ("neighbouring outer iterations are interleaved", 2.0)
+            }
+            Plan::Rows(_) => ("neighbouring rows are transposed into vector registers", 2.0),
+        }
+    }
 }
 
 struct Vectorization;
 
 impl Scheduler for Vectorization {
     fn schedule(&self, nest: &mut Nest) -> Outcome {
-        if nest.is_tuned
-            || nest.root.schedule().is_none() && nest.improvements.is_empty() && !nest.is_part
-        {
+        let is_hopeless =
+            nest.root.schedule().is_none() && nest.improvements.is_empty() && !nest.is_part;
+        if nest.is_tuned || is_hopeless {
             return Ok(());
         }
-        let mut done = Vec::new();
-        match plan(nest.sdfg, &nest.root).filter(|_| !prefers_an_inner_map(nest.sdfg, &nest.root)) {
+        let (planner, mut done) =
+            (Planner { machine: nest.machine, is_cached: !nest.blocked.is_empty() }, Vec::new());
+        match planner.choose(nest.sdfg, &nest.root) {
             Some(plan) => {
                 let workers = nest.workers();
                 if let Some((before, root)) = apply(nest.sdfg, &nest.root, plan, &workers) {
-                    if plan != Plan::Interleave {
-                        nest.pays_when(Condition::non_negative(nest.root.extent() - 8));
-                    }
+                    nest.pays_when(Condition::non_negative(
+                        nest.root.extent() - 8 * i128::from(plan == Plan::Strips),
+                    ));
                     nest.before.extend(before);
                     nest.root = root;
                     done.push(plan);
                 }
             }
-            None => apply_inside(nest.sdfg, &mut nest.root, &mut done),
+            None => planner.apply_inside(nest.sdfg, &mut nest.root, &mut done),
         }
         if done.is_empty() {
             hoist_from_leaves(nest.sdfg, &nest.site, &mut nest.root);
         }
-        for (description, gain) in done.into_iter().map(describe) {
+        for (description, gain) in done.into_iter().map(Plan::describe) {
             nest.improved("Reordered", description, gain);
         }
         Ok(())
     }
 }
 
-fn describe(plan: Plan) -> (&'static str, f64) {
-    match plan {
-        Plan::Strips => ("neighbouring outer iterations run in vector lanes", 4.0),
-        Plan::Tiles => ("it is tiled for the cache", 2.0),
-        Plan::Interleave => ("neighbouring outer iterations are interleaved", 2.0),
-    }
+struct Planner {
+    machine: Machine,
+    /// The nest is one block of a larger one.
+    is_cached: bool,
 }
 
-fn apply_inside(sdfg: &mut Sdfg, parent: &mut Loop, done: &mut Vec<Plan>) {
-    for mut node in std::mem::take(&mut parent.body) {
-        if let Node::Loop(inner) = &mut node {
-            let chosen = plan(sdfg, inner).filter(|_| !prefers_an_inner_map(sdfg, inner));
-            match chosen.and_then(|plan| Some((plan, apply(sdfg, inner, plan, &1.into())?))) {
-                Some((plan, (before, strips))) => {
-                    parent.body.extend(before);
-                    *inner = strips;
-                    done.push(plan);
+impl Planner {
+    fn apply_inside(&self, sdfg: &mut Sdfg, parent: &mut Loop, done: &mut Vec<Plan>) {
+        for mut node in std::mem::take(&mut parent.body) {
+            if let Node::Loop(inner) = &mut node {
+                let chosen = self.choose(sdfg, inner);
+                match chosen.and_then(|plan| Some((plan, apply(sdfg, inner, plan, &1.into())?))) {
+                    Some((plan, (before, strips))) => {
+                        parent.body.extend(before);
+                        *inner = strips;
+                        done.push(plan);
+                    }
+                    None => self.apply_inside(sdfg, inner, done),
                 }
-                None => apply_inside(sdfg, inner, done),
             }
+            parent.body.push(node);
         }
-        parent.body.push(node);
     }
-}
 
-/// An inner map keeps less in flight, so it wins unless only this one fills vectors.
-fn prefers_an_inner_map(sdfg: &Sdfg, map: &Loop) -> bool {
-    let inner_plans: Vec<Plan> =
-        visit::loops(&map.body).into_iter().filter_map(|inner| plan(sdfg, inner)).collect();
-    inner_plans.contains(&Plan::Strips)
-        || !inner_plans.is_empty() && plan(sdfg, map) != Some(Plan::Strips)
-}
+    /// An inner map keeps less in flight, so it wins unless only this one fills vectors.
+    fn choose(&self, sdfg: &Sdfg, map: &Loop) -> Option<Plan> {
+        let own = self.plan(sdfg, map)?;
+        let mut inner =
+            visit::loops(&map.body).into_iter().filter_map(|inner| self.plan(sdfg, inner));
+        (!inner.any(|inner| inner.fills_vectors() || !own.fills_vectors())).then_some(own)
+    }
 
-fn plan(sdfg: &Sdfg, map: &Loop) -> Option<Plan> {
-    if !map.is_map() || is_short(map) || !visit::has_loop(&map.body) {
-        return None;
+    fn lanes(&self, sdfg: &Sdfg, map: &Loop) -> Option<u32> {
+        Some((self.machine.vector_bytes / lane_bytes(sdfg, map)?) as u32).filter(|&lanes| lanes > 1)
     }
-    // Judge by the longest-running leaves, and only if lanes can run every one of them together.
-    let leaves: Vec<&Loop> = uniform_leaves(map);
-    let all_leaves =
-        visit::loops(&map.body).into_iter().filter(|inner| !visit::has_loop(&inner.body));
-    let is_open_ended = visit::any_node(&map.body, &|node| matches!(node, Node::While { .. }));
-    if is_open_ended
-        || all_leaves.count() != leaves.len()
-        || leaves.iter().all(|leaf| is_shorter_than(leaf, 16))
-    {
-        return None;
+
+    /// A map of a small, fixed length that moves through neighbours is one vector. LLVM would unroll
+    /// it, and then gather across the loop around it.
+    fn plan_short(&self, sdfg: &Sdfg, map: &Loop) -> Option<Plan> {
+        let length = u32::try_from(map.extent().as_constant()?).ok()?;
+        let operations = visit::operations(&map.body);
+        let mut strides = operations
+            .iter()
+            .flat_map(|op| op.memlets())
+            .map(|memlet| Stride::of(memlet, map.counter));
+        let fits = (3..=self.lanes(sdfg, map)? * ACCUMULATORS).contains(&length)
+            && operations.len() <= MAX_JAMMED_OPERATIONS;
+        (fits && strides.all(|stride| stride <= Stride::Unit))
+            .then_some(Plan::Columns(Shape { lanes: length, copies: 1 }))
     }
-    let total = |cost: &dyn Fn(&Loop) -> u32| leaves.iter().map(|leaf| cost(leaf)).sum::<u32>();
-    let across = total(&|leaf| stride_cost(&leaf.body, map.counter));
-    let along = total(&|leaf| stride_cost(&leaf.body, leaf.counter));
-    let is_ordered_sum = |leaf: &&Loop| {
-        scalars::carried(leaf).iter().any(|&id| matches!(sdfg.ty(id), Type::Float(_)))
-    };
-    let is_serial =
-        |leaf: &&Loop| is_ordered_sum(leaf) || !leaf.is_map() && scalars::carried(leaf).is_empty();
-    let memlets =
-        || leaves.iter().flat_map(|leaf| visit::operations(&leaf.body)).flat_map(|op| op.memlets());
-    let variant = visit::assigned(&map.body);
-    let counters: Vec<_> = visit::loops(&map.body).iter().map(|inner| inner.counter).collect();
-    let is_unknown = |id| variant.contains(&id) && !counters.contains(&id);
-    let is_small = |leaf: &&Loop| matches!(leaf.body.as_slice(), [Node::Block(operations)] if operations.len() <= MAX_INTERLEAVED_OPERATIONS);
-    if memlets().any(|memlet| is_unknown(memlet.base) || memlet.subset.mentions(&is_unknown)) {
-        None
-    } else if across < along || across == 0 && leaves.iter().any(is_serial) {
-        Some(Plan::Strips)
-    } else if leaves.iter().any(is_serial)
-        && leaves.iter().all(|leaf| is_serial(leaf) && is_small(leaf))
-    {
-        Some(Plan::Interleave)
-    } else if along > 0
-        && across == along
-        && memlets().any(|m| Stride::of(m, map.counter) == Stride::Unit)
-    {
-        Some(Plan::Tiles)
-    } else {
-        None
+
+    fn plan(&self, sdfg: &Sdfg, map: &Loop) -> Option<Plan> {
+        if !map.is_map() || !visit::has_loop(&map.body) {
+            return None;
+        } else if let Some(plan) = self.plan_short(sdfg, map) {
+            return Some(plan);
+        }
+        // Judge by the longest-running leaves, and only if lanes can run every one of them together.
+        let leaves: Vec<&Loop> = uniform_leaves(map);
+        let all_leaves =
+            visit::loops(&map.body).into_iter().filter(|inner| !visit::has_loop(&inner.body));
+        let is_open_ended = visit::any_node(&map.body, &|node| matches!(node, Node::While { .. }));
+        let memlets = || {
+            leaves.iter().flat_map(|leaf| visit::operations(&leaf.body)).flat_map(|op| op.memlets())
+        };
+        let variant = visit::assigned(&map.body);
+        let counters: Vec<_> = visit::loops(&map.body).iter().map(|inner| inner.counter).collect();
+        let is_unknown = |id| variant.contains(&id) && !counters.contains(&id);
+        if is_open_ended
+            || is_short(map)
+            || all_leaves.count() != leaves.len()
+            || leaves.iter().all(|leaf| is_shorter_than(leaf, 16))
+            || memlets()
+                .any(|memlet| is_unknown(memlet.base) || memlet.subset.mentions(&is_unknown))
+        {
+            return None;
+        }
+        let total = |cost: &dyn Fn(&Loop) -> u32| leaves.iter().map(|leaf| cost(leaf)).sum::<u32>();
+        let across = total(&|leaf| stride_cost(&leaf.body, map.counter));
+        let along = total(&|leaf| stride_cost(&leaf.body, leaf.counter));
+        let is_serial = |leaf: &&Loop| {
+            let carried = scalars::carried(leaf);
+            carried.iter().any(|&id| matches!(sdfg.ty(id), Type::Float(_)))
+                || !leaf.is_map() && carried.is_empty()
+        };
+        let is_small = |leaf: &&Loop| matches!(leaf.body.as_slice(), [Node::Block(operations)] if operations.len() <= MAX_JAMMED_OPERATIONS);
+        let can_jam = leaves.len() <= MAX_JAMMED_LEAVES && leaves.iter().all(is_small);
+        let lanes = self.lanes(sdfg, map).filter(|_| can_jam);
+        let transposing = lanes.map(|lanes| lanes.min(MAX_TRANSPOSED)).filter(|&lanes| lanes >= 4);
+
+        if across < along || across == 0 && leaves.iter().any(is_serial) {
+            let in_registers =
+                lanes.filter(|_| self.is_cached).map(|lanes| Shape { lanes, copies: ACCUMULATORS });
+            Some(in_registers.map_or(Plan::Strips, Plan::Columns))
+        } else if can_jam && leaves.iter().all(is_serial) {
+            let lanes = transposing.filter(|_| along == 0).unwrap_or(1);
+            Some(Plan::Rows(Shape { lanes, copies: INTERLEAVED / lanes }))
+        } else if can_jam
+            && along > 0
+            && across == along
+            && memlets().any(|m| Stride::of(m, map.counter) == Stride::Unit)
+        {
+            // A whole cache line of the array that it crosses.
+            let (lanes, rows) = (
+                transposing.unwrap_or(1),
+                (64 / lane_bytes(sdfg, map).unwrap_or(8)).min(16) as u32,
+            );
+            Some(Plan::Rows(Shape { lanes, copies: rows / lanes }))
+        } else {
+            None
+        }
     }
 }
 
@@ -163,8 +218,7 @@ fn apply(sdfg: &mut Sdfg, map: &Loop, plan: Plan, workers: &Expr) -> Option<(Vec
     let capacity = match plan {
         Plan::Strips if lanes.has_private_arrays() => PRIVATE_STRIP.min(room),
         Plan::Strips => MAX_STRIP.min(room),
-        Plan::Tiles => TRANSPOSE_TILE.min(room),
-        Plan::Interleave => INTERLEAVED.min(room),
+        Plan::Columns(shape) | Plan::Rows(shape) => shape.iterations() as u64,
     };
     let most = Some(Expr::constant(capacity.into())).filter(|most| !most.is_zero())?;
     let is_uneven = work::is_uneven(map);
@@ -186,15 +240,24 @@ fn apply(sdfg: &mut Sdfg, map: &Loop, plan: Plan, workers: &Expr) -> Option<(Vec
             |builder, strip| {
                 let first = builder.define("first", &map.start + strip * &width);
                 let count = builder.define("count", width.minimum(&(&map.end - &first)));
-                if plan == Plan::Strips {
+                let (Plan::Columns(shape) | Plan::Rows(shape)) = plan else {
                     return lanes.emit(builder, &first, &count, capacity);
-                }
-                // With a constant count, LLVM unrolls the sweeps and keeps the lanes in registers.
-                let rest = Loop { kind: LoopKind::For, start: first.clone(), ..map.clone() };
+                };
+                let is_whole = match extent == most {
+                    true => Condition::TRUE,
+                    false => Condition::zero(&count - &most),
+                };
                 builder.if_else(
-                    Condition::zero(&count - &most),
-                    |builder| lanes.emit(builder, &first, &most, capacity),
-                    |builder| builder.push(rest),
+                    is_whole,
+                    |builder| lanes.emit_jammed(builder, &first, shape),
+                    |builder| match plan {
+                        Plan::Columns(_) => lanes.emit(builder, &first, &count, capacity),
+                        _ => builder.push(Loop {
+                            kind: LoopKind::For,
+                            start: first.clone(),
+                            ..map.clone()
+                        }),
+                    },
                 );
             },
         );

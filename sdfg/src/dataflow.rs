@@ -54,6 +54,11 @@ impl Subset {
         dimensions.chain([&self.offset, &self.bytes])
     }
 
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let dimensions = self.dimensions.iter_mut().flat_map(|d| [&mut d.index, &mut d.stride]);
+        dimensions.chain([&mut self.offset, &mut self.bytes])
+    }
+
     pub fn mentions(&self, wanted: &impl Fn(ContainerId) -> bool) -> bool {
         self.exprs().any(|expr| expr.mentions(wanted))
     }

@@ -133,7 +133,8 @@ impl Splitter<'_> {
         order.retain(|&(first, second)| first.max(second) < items.len());
         let join = |group: Vec<usize>| {
             let nodes = group.into_iter().flat_map(|index| items[index].clone());
-            let body = join_blocks([Node::Block(shared.clone())].into_iter().chain(nodes));
+            let body =
+                join_blocks([Node::Block(shared.clone())].into_iter().chain(rejoined(nodes)));
             whole.around(without_dead_code(body, &outliving))
         };
         cycles_in_order(items.len(), &order).into_iter().map(join).collect()
@@ -213,6 +214,22 @@ impl Splitter<'_> {
         self.accessed.push(Operation::load(variable, element.clone()).into());
         Some(element)
     }
+}
+
+/// Fuses the parts of one loop that have come to stand side by side again.
+fn rejoined(nodes: impl Iterator<Item = Node>) -> Vec<Node> {
+    let mut all = Vec::new();
+    for node in nodes {
+        match (all.last_mut(), node) {
+            (Some(Node::Loop(first)), Node::Loop(second))
+                if Range::of(first) == Range::of(&second) && visit::has_loop(&second.body) =>
+            {
+                first.body = join_blocks(rejoined(first.body.drain(..).chain(second.body)));
+            }
+            (_, node) => all.push(node),
+        }
+    }
+    all
 }
 
 /// Each loop, with the nodes up to the next. The first also has those before it.

@@ -6,7 +6,8 @@
 //! no further dependence test.
 
 use super::is_reorderable;
-use crate::rewrite::memlets_mut;
+use super::jam::{Shape, jam};
+use crate::rewrite::{memlets_mut, substituted};
 use crate::{Variables, liveness, private_arrays};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
@@ -14,6 +15,9 @@ use docc_sdfg::{
     Subset, Type,
 };
 use std::collections::BTreeMap;
+
+const STEPS_PER_SWEEP: i128 = 4;
+const MAX_UNROLLED_OPERATIONS: usize = 10;
 
 /// A map that can run in lanes.
 pub struct Lanes<'a> {
@@ -106,9 +110,24 @@ impl<'a> Lanes<'a> {
         let lane = builder.sdfg().add_variable("lane", Type::INDEX);
         let body = self.with_widened_arrays(builder, lane, capacity.into());
         let sdfg = builder.sdfg();
-        let strip = Strip { lanes: self, lane, sdfg, arrays, first, count };
+        let strip = Strip {
+            lanes: self,
+            lane,
+            round: sdfg.add_variable("round", Type::INDEX),
+            sdfg,
+            arrays,
+            first,
+            count,
+        };
         let nodes = strip.body(&body);
         builder.extend(nodes);
+    }
+
+    /// Adds just as many iterations as the shape holds, from `first`, with their variables in registers.
+    pub fn emit_jammed(&self, builder: &mut Builder, first: &Expr, shape: Shape) {
+        let lane = builder.sdfg().add_variable("lane", Type::INDEX);
+        let body = self.with_widened_arrays(builder, lane, shape.iterations());
+        jam(builder, &substituted(&body, self.map.counter, &(first + lane)), lane, shape);
     }
 
     /// The body, with each element of a private array next to those of the other lanes.
@@ -181,6 +200,7 @@ struct Strip<'a> {
     sdfg: &'a Sdfg,
     arrays: BTreeMap<ContainerId, ContainerId>,
     lane: ContainerId,
+    round: ContainerId,
     first: &'a Expr,
     count: &'a Expr,
 }
@@ -188,10 +208,34 @@ struct Strip<'a> {
 impl Strip<'_> {
     fn body(&self, body: &[Node]) -> Vec<Node> {
         let rewrite = |part| match part {
-            Part::Uniform(inner) => Node::Loop(inner.around(self.body(&inner.body))),
-            Part::Sweep(nodes) => Node::Loop(self.sweep(nodes)),
+            Part::Uniform(inner) => self.uniform_loop(inner),
+            Part::Sweep(nodes) => vec![Node::Loop(self.sweep(nodes))],
         };
-        parts(body, &self.lanes.varying).into_iter().map(rewrite).collect()
+        parts(body, &self.lanes.varying).into_iter().flat_map(rewrite).collect()
+    }
+
+    /// A short body is taken several steps at a time, so that what the lanes keep is loaded and
+    /// stored less often, and more rows are on their way from memory.
+    fn uniform_loop(&self, inner: &Loop) -> Vec<Node> {
+        let plain = inner.around(self.body(&inner.body));
+        let is_short = matches!(inner.body.as_slice(), [Node::Block(all)] if all.len() <= MAX_UNROLLED_OPERATIONS);
+        if !is_short || !self.lanes.private.is_empty() {
+            return vec![plain.into()];
+        }
+        let rounds = inner.extent().maximum(&0.into()).floor_div(&STEPS_PER_SWEEP.into());
+        let first = &inner.start + Expr::symbol(self.round) * STEPS_PER_SWEEP;
+        let steps = (0..STEPS_PER_SWEEP)
+            .flat_map(|step| substituted(&inner.body, inner.counter, &(&first + step)));
+        let unrolled = Loop::new(
+            self.round,
+            0.into(),
+            rounds.clone(),
+            vec![self.sweep(&join_blocks(steps)).into()],
+        );
+        vec![
+            unrolled.into(),
+            Loop { start: &inner.start + rounds * STEPS_PER_SWEEP, ..plain }.into(),
+        ]
     }
 
     fn sweep(&self, nodes: &[Node]) -> Loop {
