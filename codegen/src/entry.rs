@@ -71,10 +71,8 @@ pub fn emit_entry(
     let begun = builder.call_symbol(stub::BEGIN, module.int(64), &[emitter.region]);
     let mut entry = Entry { emitter, begun, returned, refusals: Vec::new() };
     if sdfg.work.is_some() {
-        entry.require(
-            entry.unless_forced(builder.compare(IntPredicate::LLVMIntSGE, work, entry.min_work())),
-            "too small",
-        );
+        let admitted = builder.call_symbol(stub::ADMITS, module.int(32), &[builder.freeze(work)]);
+        entry.require(builder.compare(IntPredicate::LLVMIntNE, admitted, admitted.ty().zero()), "too small");
     }
     assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
     if has_workers(sdfg) {

@@ -47,6 +47,7 @@ __attribute__((common, visibility("hidden"))) const struct docc_runtime *__docc_
 
 int64_t __docc_v1_min_work = DOCC_DEFAULT_MIN_WORK;
 int64_t __docc_v1_gate = DOCC_DEFAULT_MIN_WORK;
+int64_t __docc_v1_work_done = 0;
 int32_t __docc_v1_started = 0;
 int32_t __docc_v1_profiling = 0;
 int32_t __docc_v1_no_runtime = 0;
@@ -196,6 +197,28 @@ void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
     runtime->end(region, begun, refusal);
 }
 
+/* The first optimised calls fault in fresh code and buffers, and the first fork starts libomp,
+ * which takes milliseconds. Each waits until the work so far, in multiples of the minimum, makes
+ * that a small share of the run. */
+enum { WORK_BEFORE_REGIONS = 20, WORK_BEFORE_THREADS = 1000 };
+
+INLINE int has_done(int64_t multiples) {
+  return !__docc_v1_min_work ||
+         __atomic_load_n(&__docc_v1_work_done, __ATOMIC_RELAXED) / multiples >= __docc_v1_min_work;
+}
+
+int32_t __docc_v1_admits(int64_t work) {
+  if (__docc_v1_min_work && work < __docc_v1_min_work)
+    return 0;
+  /* A race may lose a call's work, which only puts things off. */
+  if (!has_done(WORK_BEFORE_THREADS)) {
+    int64_t done = __atomic_load_n(&__docc_v1_work_done, __ATOMIC_RELAXED);
+    __atomic_store_n(&__docc_v1_work_done, work > INT64_MAX - done ? INT64_MAX : done + work,
+                     __ATOMIC_RELAXED);
+  }
+  return has_done(WORK_BEFORE_REGIONS);
+}
+
 /* Even under DOCC_MIN_WORK=0, a handful of operations is not forked: programs make such calls by
  * the million. */
 enum { MIN_FORCED_WORK = 16 };
@@ -203,7 +226,8 @@ enum { MIN_FORCED_WORK = 16 };
 int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
   uint64_t wanted = DOCC_MAX_WORKERS;
   if (__docc_v1_min_work) {
-    if (work < __docc_v1_min_work)
+    if (work < __docc_v1_min_work ||
+        (work / WORK_BEFORE_THREADS < __docc_v1_min_work && !has_done(WORK_BEFORE_THREADS)))
       return 1;
     /* One worker for each half of the minimum. */
     uint64_t deserved = 2 * (uint64_t)work / (uint64_t)__docc_v1_min_work;

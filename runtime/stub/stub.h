@@ -36,6 +36,9 @@ uint64_t __docc_v1_begin(struct docc_region *region);
 void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
                    const char *refusal);
 
+/* Whether a call is large enough to optimise, given the calls before it. It counts as one of those. */
+int32_t __docc_v1_admits(int64_t work);
+
 /* How many threads `work` deserves here and now: 1 to DOCC_MAX_WORKERS. */
 #define DOCC_MAX_WORKERS 256
 int64_t __docc_v1_workers(struct docc_region *region, int64_t work);

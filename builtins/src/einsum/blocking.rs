@@ -20,7 +20,8 @@ impl TileTarget for Processor {
             (_, 1 | 2) => 2,
             _ => 1,
         };
-        let spare = machine.vector_registers.saturating_sub(register_vectors + 2);
+        let values = shape.lane_bytes.map_or(1, |bytes| shape.column_bytes.div_ceil(bytes));
+        let spare = machine.vector_registers.saturating_sub((register_vectors + 2) * values);
         let register_rows = match shape.lane_bytes {
             Some(_) => (spare / (register_vectors * shape.accumulators)).clamp(1, 8),
             None => 2,

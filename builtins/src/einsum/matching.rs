@@ -4,7 +4,9 @@ use super::product::{Product, Side};
 use crate::is_short;
 use docc_opt::access::{Stride, stride_cost};
 use docc_opt::bounds::Range;
-use docc_opt::transform::{Site, band, is_reorderable, promote, reorder, take_recomputable};
+use docc_opt::transform::{
+    Site, band, is_reorderable, promote, reorder, take_recomputable, with_straight_leaf,
+};
 use docc_opt::{Variables, liveness, private_arrays, scalars, without_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
@@ -34,6 +36,7 @@ pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Found> 
     let mut variant = visit::assigned(&nest.body);
     variant.insert(nest.counter);
     let (nest, runs) = with_scalar_accumulators(sdfg, site, nest)?;
+    let nest = without_branches(sdfg, site, nest);
     let loops = band(&nest);
     let parts = Parts::of(sdfg, &site_at(site, &loops, loops.len() - 1), loops.last()?)?;
 
@@ -58,6 +61,21 @@ fn site_at<'a>(site: &Site<'a>, loops: &[&Loop], depth: usize) -> Site<'a> {
     loops[..depth].iter().fold(site.clone(), |site, outer| site.child(outer, 0))
 }
 
+fn without_branches(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
+    let loops = band(&nest);
+    let (innermost, outer) = loops.split_last().expect("a band has a loop");
+    let has_branch =
+        |steps: &&Loop| visit::any_node(&steps.body, &|node| matches!(node, Node::IfElse { .. }));
+    let live = liveness::after_iteration(innermost, &site_at(site, &loops, outer.len()).live_after);
+    let body = visit::loops(&innermost.body)
+        .first()
+        .filter(|steps| has_branch(steps))
+        .and_then(|_| with_straight_leaf(sdfg, &innermost.body, &live));
+    let wrap = |inner: Loop, around: &&Loop| around.around(vec![inner.into()]);
+    body.map(|body| outer.iter().rev().fold(innermost.around(body), wrap))
+        .unwrap_or_else(|| nest.clone())
+}
+
 /// A nest that updates memory in its innermost loop is given the form with a scalar accumulator.
 /// The condition is that under which the original touches that memory at all.
 fn with_scalar_accumulators(
@@ -66,10 +84,11 @@ fn with_scalar_accumulators(
     nest: &Loop,
 ) -> Option<(Loop, Condition)> {
     let loops = band(nest);
-    let [Node::Block(operations)] = loops.last()?.body.as_slice() else {
+    if visit::has_loop(&loops.last()?.body) {
         return (loops.len() >= 2).then(|| (nest.clone(), Condition::TRUE));
-    };
-    let stores: Vec<_> = operations.iter().filter_map(Operation::written).collect();
+    }
+    let stores: Vec<_> =
+        visit::operations(&nest.body).into_iter().filter_map(Operation::written).collect();
     let is_summed = |counted: &&Loop| {
         stores.iter().all(|store| Stride::of(store, counted.counter) == Stride::Still)
     };
@@ -147,7 +166,7 @@ impl Parts {
         let is_plain = |op: &Operation| op.as_tasklet().is_some() && op.is_pure();
         (operations.iter().all(is_plain)
             && !visit::has_loop(prologue)
-            && !visit::has_loop(epilogue))
+            && epilogue.iter().all(|node| node.as_loop().is_none()))
         .then(|| Parts {
             shared,
             prologue: prologue.to_vec(),

@@ -13,13 +13,20 @@ pub const NAME: &str = "tiles.blocks";
 const BLOCK: i128 = 48;
 /// A part may be blocked again along another loop, as the row-by-row forms of LU need.
 const MAX_LEVELS: usize = 2;
+/// Below this, one block's part of a two-loop nest is not worth a fork.
+const MIN_SHALLOW: i128 = 512;
 const NOMINAL_GAIN: f64 = 10.0;
 
 pub struct Blocks;
 
 impl Scheduler for Blocks {
     fn schedule(&self, nest: &mut Nest) -> Outcome {
-        if nest.is_tuned || nest.blocked.len() == MAX_LEVELS || visit::depth(&nest.root.body) < 2 {
+        if nest.is_tuned || nest.blocked.len() == MAX_LEVELS || !visit::has_loop(&nest.root.body) {
+            return Ok(());
+        }
+        // Two loops have no product in them, but blocks let the rows of a solve be interleaved.
+        let is_shallow = visit::depth(&nest.root.body) == 1;
+        if is_shallow && (nest.is_part || is_a_map(nest, &nest.root)) {
             return Ok(());
         }
         let loops = band(&nest.root);
@@ -51,7 +58,9 @@ impl Scheduler for Blocks {
             // A part that stays in the cache for a whole block gains even if it is no product.
             let is_reused = inner.root.counter != ordered.counter && visit::depth(&part.body) >= 2;
             pays |= !inner.improvements.is_empty()
-                && (inner.is_tuned || is_reused && !has_outer_map(nest, &ordered));
+                && (inner.is_tuned
+                    || is_shallow
+                    || is_reused && !is_a_map(nest, &nest.root) && !is_a_map(nest, &ordered));
             improvements.extend(inner.improvements.clone());
             body.extend(inner.into_nodes());
         }
@@ -59,7 +68,9 @@ impl Scheduler for Blocks {
             return Ok(());
         }
         *nest.sdfg = sdfg;
-        nest.pays_when(Condition::non_negative(ordered.extent() - BLOCK));
+        nest.pays_when(Condition::non_negative(
+            ordered.extent() - if is_shallow { MIN_SHALLOW } else { BLOCK },
+        ));
         nest.finish(blocks.around(body), improvements);
         nest.improved("Blocked", "it runs in blocks", NOMINAL_GAIN);
         Ok(())
@@ -67,8 +78,6 @@ impl Scheduler for Blocks {
 }
 
 /// Then it needs no blocks to be shared out.
-fn has_outer_map(nest: &Nest, ordered: &Loop) -> bool {
-    [&nest.root, ordered]
-        .iter()
-        .any(|root| nest.site.dependences(nest.sdfg, root).independent().is_ok())
+fn is_a_map(nest: &Nest, root: &Loop) -> bool {
+    nest.site.dependences(nest.sdfg, root).independent().is_ok()
 }

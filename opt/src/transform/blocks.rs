@@ -4,6 +4,7 @@
 //! long rectangular parts and short triangular ones. The nest is then split between the parts as
 //! far as dependences allow, with the variables that pass from one to another kept in arrays.
 
+use super::statements::split_statements;
 use super::{Site, is_reorderable, take_recomputable};
 use crate::bounds::{Range, Scope};
 use crate::rewrite::class_apart_from;
@@ -106,10 +107,14 @@ impl Splitter<'_> {
     /// `places` are for `counted` and the loops around it; `None` where there is no bound.
     fn split(&mut self, site: &Site, counted: &Loop, places: &[Option<Place>]) -> Vec<Loop> {
         let assigned = visit::assigned(&counted.body);
-        if !counted.body.iter().any(|node| node.as_loop().is_some())
-            || counted.bounds_mention(&|id| assigned.contains(&id))
-        {
+        let ranges: Vec<Range> =
+            counted.body.iter().filter_map(Node::as_loop).map(Range::of).collect();
+        // A range is what tells the parts of one loop from those of another.
+        let is_ambiguous = (1..ranges.len()).any(|at| ranges[..at].contains(&ranges[at]));
+        if is_ambiguous || counted.bounds_mention(&|id| assigned.contains(&id)) {
             return vec![counted.clone()];
+        } else if ranges.is_empty() {
+            return split_statements(self.sdfg, counted, &site.live_after);
         }
         let mut body = Vec::new();
         for (index, node) in counted.body.iter().enumerate() {
@@ -222,7 +227,7 @@ fn rejoined(nodes: impl Iterator<Item = Node>) -> Vec<Node> {
     for node in nodes {
         match (all.last_mut(), node) {
             (Some(Node::Loop(first)), Node::Loop(second))
-                if Range::of(first) == Range::of(&second) && visit::has_loop(&second.body) =>
+                if Range::of(first) == Range::of(&second) =>
             {
                 first.body = join_blocks(rejoined(first.body.drain(..).chain(second.body)));
             }
@@ -232,14 +237,18 @@ fn rejoined(nodes: impl Iterator<Item = Node>) -> Vec<Node> {
     all
 }
 
-/// Each loop, with the nodes up to the next. The first also has those before it.
+/// Each loop, with the nodes next to it that it shares a variable with; and any other nodes.
 fn around_loops(nodes: Vec<Node>) -> Vec<Vec<Node>> {
-    let mut items = vec![Vec::new()];
-    for node in nodes {
-        let last = items.len() - 1;
-        match visit::has_loop(from_ref(&node)) && visit::has_loop(&items[last]) {
-            true => items.push(vec![node]),
-            false => items[last].push(node),
+    let mut items: Vec<Vec<Node>> = Vec::new();
+    for node in join_blocks(nodes) {
+        let (own, is_loop) = (from_ref(&node), visit::has_loop(from_ref(&node)));
+        let joins = |last: &&mut Vec<Node>| {
+            let shares = !visit::assigned(last).is_disjoint(&liveness::exposed(own));
+ shares && !(is_loop && visit::has_loop(last))
+        };
+        match items.last_mut().filter(joins) {
+            Some(last) => last.push(node),
+            None => items.push(vec![node]),
         }
     }
     items

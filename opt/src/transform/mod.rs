@@ -11,6 +11,8 @@ mod privatise;
 mod promote;
 mod recompute;
 mod skew;
+mod statements;
+mod straighten;
 mod transpose;
 
 pub use blocks::block;
@@ -24,6 +26,7 @@ pub use privatise::{Privatised, privatise};
 pub use promote::{Promotion, promote};
 pub use recompute::{sink_recomputable, take_recomputable};
 pub use skew::{Lag, MIN_STRIP, Phase, Sweeps, find_sweeps, row_skew};
+pub use straighten::with_straight_leaf;
 
 use crate::bounds::Scope;
 use crate::{Dependences, Solver, Variables, liveness};

@@ -27,12 +27,14 @@ pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
     let scope = loops.iter().fold(site.scope.clone(), |scope, counted| scope.inside(counted));
     let dependences = site.dependences(sdfg, nest);
     let every = visit::operations(&nest.body);
+    let blocks = loops[loops.len() - 1].body.iter().filter(|node| matches!(node, Node::Block(_)));
+    let certain: Vec<&Operation> =
+        blocks.flat_map(|block| visit::operations(std::slice::from_ref(block))).collect();
     let is_always_written = |element: &Memlet| {
-        let blocks =
-            loops[loops.len() - 1].body.iter().filter(|node| matches!(node, Node::Block(_)));
-        let mut operations =
-            blocks.flat_map(|block| visit::operations(std::slice::from_ref(block)));
-        operations.any(|op| op.written().is_some_and(|to| is_same_element(element, to)))
+        certain.iter().filter_map(|op| op.written()).any(|to| is_same_element(element, to))
+    };
+    let is_always_read = |element: &Memlet| {
+        certain.iter().flat_map(|op| op.loaded()).any(|from| is_same_element(element, from))
     };
     let mut elements: Vec<&Memlet> = Vec::new();
     for (element, _) in every.iter().filter_map(|operation| operation.as_store()) {
@@ -44,7 +46,7 @@ pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
         if !is_variant(element.base)
             && !element.subset.mentions(&is_variant)
             && !elements.iter().any(|known| is_same_element(known, element))
-            && (is_always_written(element) || sdfg.is_readable(element))
+            && (is_always_written(element) || is_always_read(element) || sdfg.is_readable(element))
             && every.iter().all(only_moves_it)
             && dependences
                 .is_untouched(element, &scope, |other| !is_same_element(element, &other.memlet))
@@ -60,13 +62,16 @@ pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
         let name = sdfg.containers[element.base].name.clone();
         let variable = sdfg.add_variable(&name, element.ty.clone());
         // A store that the original never makes could race with another thread, or fault.
-        let was_written = (!is_always_written(element)).then(|| sdfg.add_variable("", Type::BOOL));
+        // The flag is as wide as the element, so that both fill vectors alike.
+        let bits = element.ty.bytes().unwrap_or(1).min(8) as u32 * 8;
+        let was_written = (!is_always_written(element))
+            .then(|| Flag(sdfg.add_variable("", Type::Int(bits)), bits));
         redirect(&mut promoted.body, element, variable, was_written);
         before.push(Operation::load(variable, element.clone()).at(nest.location));
         before.extend(was_written.map(|flag| set_flag(flag, false)));
         let store = Node::from(Operation::store(element.clone(), variable).at(nest.location));
         after.push(match was_written {
-            Some(flag) => Node::when(Condition::Flag(flag), vec![store]),
+            Some(flag) => Node::when(Condition::less(&0.into(), &flag.0.into()), vec![store]),
             None => store,
         });
     }
@@ -74,12 +79,7 @@ pub fn promote(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Promotion> {
     (!after.is_empty()).then_some(Promotion { before, nest: promoted, after, runs })
 }
 
-fn redirect(
-    body: &mut [Node],
-    element: &Memlet,
-    variable: ContainerId,
-    was_written: Option<ContainerId>,
-) {
+fn redirect(body: &mut [Node], element: &Memlet, variable: ContainerId, was_written: Option<Flag>) {
     visit::nodes_mut(body, &mut |node| {
         let Node::Block(operations) = node else { return };
         for mut operation in std::mem::take(operations) {
@@ -97,8 +97,12 @@ fn redirect(
     });
 }
 
-fn set_flag(flag: ContainerId, value: bool) -> Operation {
-    Operation::copy(flag, Operand::Constant(Constant::int(1, value.into())))
+/// An integer variable, and its width.
+#[derive(Clone, Copy)]
+struct Flag(ContainerId, u32);
+
+fn set_flag(Flag(flag, bits): Flag, value: bool) -> Operation {
+    Operation::copy(flag, Operand::Constant(Constant::int(bits, value.into())))
 }
 
 fn is_same_element(a: &Memlet, b: &Memlet) -> bool {
