@@ -23,7 +23,7 @@ const PROGRAM: &str = r#"
         for (int i = 0; i < n; i++) a[i * n + j] += j;
     }
     int main(void) {
-      int n = opaque(1000);
+      int n = opaque(2500);
       double *a = new_zeroed(n * n, sizeof *a);
       scale(a, n * n);
       columns(a, n);

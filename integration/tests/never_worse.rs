@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::Duration;
 
+use docc_integration::profile::{Entry, Route};
 use docc_integration::{Compiler, Language, Listing, Source, process};
 
 /// Clang's listing and docc's.
@@ -122,4 +123,29 @@ fn generated_code_names_the_users_lines() {
     assert!(frames.starts_with(&format!("third at main.c:{helper}:")), "{frames}");
     let caller = frames.lines().nth(1).unwrap_or_default();
     assert!(caller.contains("scale") && caller.contains(&format!("main.c:{body}:")), "{frames}");
+}
+
+#[test]
+fn start_up_waits_until_the_work_so_far_dwarfs_it() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void halve(double *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i] / 3 + 1; }
+        int main(int count, char **words) {
+          int n = count > 1 ? atoi(words[1]) : 1, calls = count > 1 ? atoi(words[2]) : 1;
+          double *a = calloc(n, sizeof *a);
+          for (int call = 0; call < calls; call++) halve(a, n);
+          REPORT("a", a, 1);
+        }"#;
+    let checked = docc_integration::check_c(source, &["-O2"]);
+    let routes = |arguments: [&str; 2]| {
+        let output = checked.executable.run().args(&arguments).threads(2).profiled().output().unwrap();
+        let describe = |entry: Entry| match entry.route {
+            Route::Optimised { threads, why, .. } => why.unwrap_or(threads.to_string()),
+            Route::Original { refusal } => refusal,
+        };
+        output.profile().unwrap().into_iter().filter(|entry| entry.function == "halve").map(describe).collect::<Vec<_>>()
+    };
+    assert_eq!(routes(["100000", "1"]), ["too small"]);
+    assert_eq!(routes(["100000", "30"]), ["too little work so far to start threads", "too small"]);
+    assert_eq!(routes(["100000", "1000"]), ["2", "too small"]);
+    assert_eq!(routes(["10000000", "1"]), ["2"]);
 }

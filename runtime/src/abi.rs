@@ -84,7 +84,9 @@ unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
 extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
     preserving(1, |caller| {
         // A loop that wants every worker is long enough to survive a busy machine, or is forced.
-        let team = if wanted < DOCC_MAX_WORKERS && backoff::is_resting() {
+        let team = if wanted == 0 {
+            Err(Alone::NotStarted)
+        } else if wanted < DOCC_MAX_WORKERS && backoff::is_resting() {
             Err(Alone::Contended)
         } else {
             team::available(caller.float)

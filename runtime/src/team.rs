@@ -20,6 +20,7 @@ pub enum Alone {
     OneCpu,
     OneThreadGranted,
     Contended,
+    NotStarted,
     FloatTraps,
     Exiting,
 }
@@ -33,6 +34,7 @@ impl fmt::Display for Alone {
             Self::OneCpu => "the affinity mask allows one CPU",
             Self::OneThreadGranted => "libomp granted one thread",
             Self::Contended => "threads did not pay on busy CPUs",
+            Self::NotStarted => "too little work so far to start threads",
             Self::FloatTraps => "floating-point traps are enabled",
             Self::Exiting => "the program is exiting",
         })

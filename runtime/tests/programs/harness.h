@@ -66,6 +66,9 @@ static inline int threads_for(struct docc_region *region, int64_t work) {
   return threads;
 }
 
+/* As in a program that has been at work for a while. */
+__attribute__((constructor)) static void warm_up(void) { __docc_v1_admits(INT64_MAX); }
+
 static inline int has_name(struct dl_phdr_info *info, size_t size, void *name) {
   (void)size;
   return strstr(info->dlpi_name, name) != NULL;
