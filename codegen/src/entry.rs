@@ -72,7 +72,10 @@ pub fn emit_entry(
     let mut entry = Entry { emitter, begun, returned, refusals: Vec::new() };
     if sdfg.work.is_some() {
         let admitted = builder.call_symbol(stub::ADMITS, module.int(32), &[builder.freeze(work)]);
-        entry.require(builder.compare(IntPredicate::LLVMIntNE, admitted, admitted.ty().zero()), "too small");
+        entry.require(
+            builder.compare(IntPredicate::LLVMIntNE, admitted, admitted.ty().zero()),
+            "too small",
+        );
     }
     assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
     if has_workers(sdfg) {

@@ -114,7 +114,7 @@ fn a_kernel_stays_serial_inside_a_libgomp_region() {
         #include "check.h"
         void scale(double *, int);
         int main(void) {
-          int n = 1000000;
+          int n = 5000000;
           double *a = new_doubles(2 * n);
           #pragma omp parallel for num_threads(2)
           for (int half = 0; half < 2; half++) scale(a + half * n, n);

@@ -137,12 +137,19 @@ fn start_up_waits_until_the_work_so_far_dwarfs_it() {
         }"#;
     let checked = docc_integration::check_c(source, &["-O2"]);
     let routes = |arguments: [&str; 2]| {
-        let output = checked.executable.run().args(&arguments).threads(2).profiled().output().unwrap();
+        let output =
+            checked.executable.run().args(&arguments).threads(2).profiled().output().unwrap();
         let describe = |entry: Entry| match entry.route {
             Route::Optimised { threads, why, .. } => why.unwrap_or(threads.to_string()),
             Route::Original { refusal } => refusal,
         };
-        output.profile().unwrap().into_iter().filter(|entry| entry.function == "halve").map(describe).collect::<Vec<_>>()
+        output
+            .profile()
+            .unwrap()
+            .into_iter()
+            .filter(|entry| entry.function == "halve")
+            .map(describe)
+            .collect::<Vec<_>>()
     };
     assert_eq!(routes(["100000", "1"]), ["too small"]);
     assert_eq!(routes(["100000", "30"]), ["too little work so far to start threads", "too small"]);

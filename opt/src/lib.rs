@@ -20,6 +20,7 @@ pub mod rewrite;
 mod rotation;
 pub mod rows;
 pub mod scalars;
+mod selections;
 mod touched;
 pub mod transform;
 pub mod work;
@@ -35,6 +36,7 @@ pub use overlap::{separate_objects, separate_objects_and_rows};
 pub use raise::raise;
 pub use refusal::{Refusal, require_known_effects};
 pub use rotation::unroll_rotation;
+pub use selections::select_values;
 pub use touched::{Touched, touched};
 
 use docc_sdfg::ContainerId;

@@ -46,7 +46,7 @@ impl<T: Into<Verdict>> From<T> for Stop {
 
 type Stage = (&'static str, fn(&mut Sdfg) -> Result<(), Refusal>);
 
-fn analysis(target: &Target) -> [Stage; 8] {
+fn analysis(target: &Target) -> [Stage; 9] {
     let overlap = if target.takes_rows {
         docc_opt::separate_objects_and_rows
     } else {
@@ -54,6 +54,7 @@ fn analysis(target: &Target) -> [Stage; 8] {
     };
     [
         ("effects", docc_opt::require_known_effects),
+        ("selections", |sdfg| infallibly(docc_opt::select_values, sdfg)),
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
         ("raise", docc_opt::raise),

@@ -27,17 +27,23 @@ fn code(name: &str) -> String {
 }
 
 pub fn register(context: &mut Context) -> Registered {
-    let suits = |sdfg: &Sdfg, node: &Operation| {
-        node.written().is_some()
-            && matches!(node.inputs.as_slice(), [input] if sdfg.operand_type(input) == Type::INDEX)
-    };
+    context.library_serializers.add(
+        code(CLAIM),
+        Box::new(Edges(|sdfg, node| suits(sdfg, node) && node.loaded().count() == 1)),
+    )?;
+    context.library_serializers.add(code(WAIT), Box::new(Edges(suits)))?;
+    context.library_serializers.add(code(REPORT), Box::new(Edges(suits)))?;
     for name in [CLAIM, WAIT, REPORT] {
-        context.library_serializers.add(code(name), Box::new(Edges(suits)))?;
         context
             .library_dispatchers
             .add((code(name), ANY_TARGET.into()), Box::new(Counter(name)))?;
     }
     Ok(())
+}
+
+fn suits(sdfg: &Sdfg, node: &Operation) -> bool {
+    let is_index = |input| sdfg.operand_type(input) == Type::INDEX;
+    node.written().is_some() && node.inputs.len() == 1 && node.inputs.iter().all(is_index)
 }
 
 struct Counter(&'static str);

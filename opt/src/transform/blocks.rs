@@ -73,14 +73,20 @@ fn cut_range(range: Range, local: &Scope, assigned: &Variables) -> Vec<Range> {
     // One further, so that the long part is clear of the diagonal however the bound is written.
     let mut strides = Vec::new();
     let (cut, fixed) = match (moves(&range.start), moves(&range.end)) {
-        (true, false) => (local.upper_bound(&(&range.start + 1), &mut strides), &range.end),
+        (true, _) => (local.upper_bound(&(&range.start + 1), &mut strides), &range.end),
         (false, true) => (local.lower_bound(&(&range.end - 1), &mut strides), &range.start),
         _ => return vec![range],
     };
+    // Only a block's own bounds have the counter of the blocks in them.
+    let is_of_block =
+        |id| local.loops[0].start.uses(id) && !range.start.uses(id) && !range.end.uses(id);
     let is_useful = |cut: &Expr| {
         strides.is_empty()
+            && cut.mentions(&is_of_block)
             && (cut - fixed).as_constant().is_none()
-            && ![cut, fixed].iter().any(|bound| bound.mentions(&|id| assigned.contains(&id)))
+            && ![cut, fixed]
+                .iter()
+                .any(|bound| bound.mentions(&|id| assigned.contains(&id) && !local.is_counter(id)))
     };
     let Some(cut) = cut.filter(is_useful) else { return vec![range] };
     let (first_end, second_start) = match moves(&range.start) {
@@ -244,7 +250,7 @@ fn around_loops(nodes: Vec<Node>) -> Vec<Vec<Node>> {
         let (own, is_loop) = (from_ref(&node), visit::has_loop(from_ref(&node)));
         let joins = |last: &&mut Vec<Node>| {
             let shares = !visit::assigned(last).is_disjoint(&liveness::exposed(own));
- shares && !(is_loop && visit::has_loop(last))
+            shares && !(is_loop && visit::has_loop(last))
         };
         match items.last_mut().filter(joins) {
             Some(last) => last.push(node),
