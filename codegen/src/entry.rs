@@ -32,6 +32,8 @@ pub struct Request<'a> {
     pub last_plugin: &'a RefCell<Option<String>>,
 }
 
+/// `MIN_FORCED_WORK` in `runtime/stub/stub.c`.
+const HANDFUL: i128 = 16;
 /// No heap array is larger, so that their sum over all workers cannot overflow.
 const MAX_HEAP_ARRAY: i128 = 1 << 40;
 
@@ -79,6 +81,14 @@ pub fn emit_entry(
     }
     assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
     if has_workers(sdfg) {
+        // The runtime takes a handful for no work at all, which scaling must not bring about.
+        let scaled = builder.binary(
+            Opcode::LLVMSDiv,
+            work,
+            builder.index(sdfg.speed_up.map_or(1, |times| times.get().into())),
+        );
+        let handful = builder.call_intrinsic("smin", &[work, builder.index(HANDFUL)]);
+        let work = builder.call_intrinsic("smax", &[scaled, handful]);
         entry.emitter.workers =
             builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
     }

@@ -152,7 +152,7 @@ fn start_up_waits_until_the_work_so_far_dwarfs_it() {
             .collect::<Vec<_>>()
     };
     assert_eq!(routes(["100000", "1"]), ["too small"]);
-    assert_eq!(routes(["100000", "30"]), ["too little work so far to start threads", "too small"]);
+    assert_eq!(routes(["100000", "60"]), ["too little work so far to start threads", "too small"]);
     assert_eq!(routes(["100000", "1000"]), ["2", "too small"]);
     assert_eq!(routes(["10000000", "1"]), ["2"]);
 }

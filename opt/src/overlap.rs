@@ -111,8 +111,7 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
         sdfg.assume(Reason::PositiveStride, non_negative(sdfg, stride));
     }
     sdfg.assumptions.extend(checks);
-    distinct.iter().for_each(|set| rows::check_distinct(sdfg, set));
-    row_checks.iter().for_each(|[first, second]| rows::check_apart(sdfg, first, second));
+    rows::check_rows(sdfg, &distinct, &row_checks);
 
     // The guard's loads keep the classes that they were lifted with.
     let new_classes: Vec<AliasClass> = groups.iter().map(|_| sdfg.add_class()).collect();

@@ -4,19 +4,21 @@
 use crate::bounds::LARGE;
 use crate::{Variables, scalars};
 use docc_sdfg::{
-    BinaryOp, Effects, Expr, Loop, MathFn, Node, Operation, OperationKind, Sdfg, Tasklet, Type,
-    visit,
+    BinaryOp, ContainerId, Effects, Expr, Loop, MathFn, Memlet, Node, Operation, OperationKind,
+    Sdfg, Tasklet, Type, visit,
 };
 
 /// How many times dearer an operation is outside a vectorised loop.
 const SCALAR: i128 = 3;
+/// How many times cheaper it is in a deep nest that goes over the same data again and again.
+const CACHED: i128 = 3;
 /// For loops whose length is not known on entry.
 const ASSUMED_ITERATIONS: i128 = 16;
 
 /// In terms of the region's parameters. It keeps only the leading terms, to be cheap to evaluate.
 pub fn estimate(sdfg: &Sdfg, body: &[Node]) -> Expr {
     let mut known = sdfg.parameters();
-    let total = Estimator { sdfg, known: &mut known }.body(body);
+    let total = Estimator { sdfg, known: &mut known, around: Vec::new() }.body(body);
     let is_outgrown = |(monomial, coefficient): &(Vec<_>, i128)| {
         total.terms().iter().any(|(larger, scale)| {
             larger.len() > monomial.len()
@@ -64,6 +66,8 @@ struct Estimator<'a> {
     sdfg: &'a Sdfg,
     /// The parameters, and the counters that will be replaced by their averages.
     known: &'a mut Variables,
+    /// The counters of the loops around this point.
+    around: Vec<ContainerId>,
 }
 
 impl Estimator<'_> {
@@ -88,8 +92,10 @@ impl Estimator<'_> {
             return self.body(&counted.body) * ASSUMED_ITERATIONS;
         }
         self.known.insert(counted.counter);
-        let each =
-            self.vectorised(counted).map_or_else(|| self.body(&counted.body), Expr::constant);
+        let vectorised = self.vectorised(counted);
+        self.around.push(counted.counter);
+        let each = vectorised.map_or_else(|| self.body(&counted.body), Expr::constant);
+        self.around.pop();
         self.known.remove(&counted.counter);
         let middle = (&counted.start + &counted.end).floor_div(&2.into());
         let each = if each.degree() <= 2 {
@@ -112,7 +118,14 @@ impl Estimator<'_> {
             return None;
         }
         let widest = memlets().filter_map(|memlet| memlet.ty.bytes()).max().unwrap_or(8).min(8);
-        Some((operations.iter().map(weight).sum::<i128>() * i128::from(widest) / 8).max(1))
+        let uses = |memlet: &Memlet, counter| memlet.subset.mentions(&|id| id == counter);
+        let is_cached = self.around.len() >= 2
+            && memlets().all(|memlet| {
+                self.around.iter().any(|&outer| !uses(memlet, outer))
+                    || !uses(memlet, counted.counter)
+            });
+        let cost = operations.iter().map(weight).sum::<i128>() * i128::from(widest) / 8;
+        Some((cost / if is_cached { CACHED } else { 1 }).max(1))
     }
 }
 

@@ -8,6 +8,7 @@ use docc_opt::{Refusal, Solver, Variables, liveness, work};
 use docc_plugin::{Improvement, Nest, Outcome};
 use docc_sdfg::visit::join_blocks;
 use docc_sdfg::{Assumption, Loop, Node, Reason, Sdfg};
+use std::num::NonZeroU16;
 
 /// With more of its work untouched, a region does better to let its inner loops be regions.
 const MAX_UNIMPROVED: f64 = 0.3;
@@ -30,6 +31,8 @@ struct Candidate {
     original: f64,
     unimproved: f64,
     scheduled: f64,
+    /// The time after, with one worker.
+    alone: f64,
 }
 
 pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
@@ -50,6 +53,7 @@ pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, S
         (whole, split) => split.or(whole).ok_or(obstacle)?,
     };
     *sdfg = best.sdfg;
+    sdfg.speed_up = NonZeroU16::new((best.original / best.alone) as u16);
     docc_opt::rows::load_row_pointers(sdfg);
     docc_opt::remove_dead_code(sdfg);
     Ok(describe(sdfg, &best.improvements))
@@ -107,11 +111,12 @@ impl Candidate {
             original: 0.0,
             unimproved: 0.0,
             scheduled: 0.0,
+            alone: 0.0,
         };
         let mut scheduled = Vec::new();
         for (index, node) in body.iter().enumerate() {
             let cost = work::typical(std::slice::from_ref(node));
-            let mut gain = 1.0;
+            let (mut gain, mut gain_alone) = (1.0, 1.0);
             match node.as_loop().cloned() {
                 Some(mut root) => {
                     let site = site_of(&body, index, solver);
@@ -123,6 +128,7 @@ impl Candidate {
                     nest.is_tuned = loops == Loops::Fixed;
                     nest.run_schedulers()?;
                     gain = nest.improvements.iter().map(|improvement| improvement.gain).product();
+                    gain_alone = nest.gain_alone;
                     candidate.improvements.append(&mut nest.improvements);
                     candidate.obstacle = candidate.obstacle.or(nest.obstacle.take());
                     scheduled.extend(nest.into_nodes());
@@ -131,6 +137,7 @@ impl Candidate {
             }
             candidate.original += cost;
             candidate.scheduled += cost / gain;
+            candidate.alone += cost / gain_alone;
             candidate.unimproved += if gain > 1.0 { 0.0 } else { cost };
         }
         candidate.sdfg.body = join_blocks(scheduled);

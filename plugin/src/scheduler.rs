@@ -33,6 +33,8 @@ pub struct Nest<'a> {
     pub root: Loop,
     pub after: Vec<Node>,
     pub improvements: Vec<Improvement>,
+    /// How many times faster one worker is sure enough to be that fewer of them are needed.
+    pub gain_alone: f64,
     /// The first thing that stood in a scheduler's way.
     pub obstacle: Option<Refusal>,
     /// Its loops are in their final shape. Only their schedules may still change.
@@ -69,6 +71,7 @@ impl<'a> Nest<'a> {
             root,
             after,
             improvements,
+            gain_alone: 1.0,
             obstacle: None,
             is_tuned: false,
             is_finished: false,

@@ -200,7 +200,7 @@ void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
 /* The first optimised calls fault in fresh code and buffers, and the first fork starts libomp,
  * which takes milliseconds. Each waits until the work so far, in multiples of the minimum, makes
  * that a small share of the run. One call that repays the start-up by itself does not wait. */
-enum { WORK_BEFORE_REGIONS = 20, WORK_BEFORE_THREADS = 1000, WORK_WORTH_THREADS = 150 };
+enum { WORK_BEFORE_REGIONS = 40, WORK_BEFORE_THREADS = 1000, WORK_WORTH_THREADS = 150 };
 
 INLINE int has_done(int64_t multiples) {
   return !__docc_v1_min_work ||
@@ -213,8 +213,8 @@ int32_t __docc_v1_admits(int64_t work) {
   /* A race may lose a call's work, which only puts things off. */
   if (!has_done(WORK_BEFORE_THREADS)) {
     int64_t done = __atomic_load_n(&__docc_v1_work_done, __ATOMIC_RELAXED);
-    int is_enough = work / WORK_WORTH_THREADS >= __docc_v1_min_work || work > INT64_MAX - done;
-    __atomic_store_n(&__docc_v1_work_done, is_enough ? INT64_MAX : done + work, __ATOMIC_RELAXED);
+    __atomic_store_n(&__docc_v1_work_done, work > INT64_MAX - done ? INT64_MAX : done + work,
+                     __ATOMIC_RELAXED);
   }
   return has_done(WORK_BEFORE_REGIONS);
 }
@@ -232,10 +232,13 @@ int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
     uint64_t deserved = 2 * (uint64_t)work / (uint64_t)__docc_v1_min_work;
     if (deserved < wanted)
       wanted = deserved;
-    if (work / WORK_WORTH_THREADS < __docc_v1_min_work && !has_done(WORK_BEFORE_THREADS)) {
-      if (!__docc_v1_profiling)
+    if (!has_done(WORK_BEFORE_THREADS)) {
+      if (work / WORK_WORTH_THREADS >= __docc_v1_min_work)
+        __atomic_store_n(&__docc_v1_work_done, INT64_MAX, __ATOMIC_RELAXED);
+      else if (__docc_v1_profiling)
+        wanted = 0; /* The runtime notes the reason. */
+      else
         return 1;
-      wanted = 0; /* The runtime notes the reason. */
     }
   } else if (0 < work && work < MIN_FORCED_WORK) {
     return 1;

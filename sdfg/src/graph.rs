@@ -8,6 +8,7 @@ use crate::{
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::num::NonZeroU16;
 
 /// A symmetric relation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +57,9 @@ pub struct Sdfg {
     pub assumptions: Vec<Assumption>,
     /// An estimate of the body's cost. With one, small calls run the original code instead.
     pub work: Option<Expr>,
+    /// How many times less than that one worker now takes, which says how many are worth having.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_up: Option<NonZeroU16>,
     pub body: Vec<Node>,
     #[serde(deserialize_with = "Table::read")]
     #[cfg_attr(test, schemars(with = "Table<Location>"))]

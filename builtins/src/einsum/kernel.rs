@@ -17,7 +17,7 @@ pub struct Kernel<'a> {
     pub columns: Panels<'a>,
     /// Row by row, `pitch` elements apart.
     pub kept: Buffers,
-    pub pitch: i128,
+    pub pitch: ContainerId,
 }
 
 /// For each variable of the core, the vector that stands for it at one place in the tile.
@@ -35,7 +35,7 @@ impl Kernel<'_> {
         let Blocking { lanes, register_rows, register_vectors, .. } = *self.blocking;
         let used = liveness::exposed(&[Node::Block(self.product.core.clone())]);
         let place = |row: u64, vector: u64| {
-            corner + i128::from(row) * self.pitch + i128::from(vector * lanes)
+            corner + Expr::symbol(self.pitch) * i128::from(row) + i128::from(vector * lanes)
         };
         let mut tile: BTreeMap<(u64, u64), Vectors> = BTreeMap::new();
         for (row, vector) in

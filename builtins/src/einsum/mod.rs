@@ -21,6 +21,7 @@ pub const PLUGIN: Plugin =
     Plugin { name: NAME, description: "matrix products and their kin", register };
 
 const NOMINAL_GAIN: f64 = 20.0;
+const GAIN_ALONE: f64 = 6.0;
 
 fn register(context: &mut Context) -> Registered {
     context.schedulers.schedulers.add(NAME, Box::new(Einsum))?;
@@ -57,6 +58,7 @@ impl Scheduler for Einsum {
             "it is a matrix product, packed and run in {}x{columns} register tiles",
             blocking.register_rows
         );
+        nest.gain_alone = GAIN_ALONE;
         nest.improved("Contraction", description, NOMINAL_GAIN);
         Ok(())
     }

@@ -12,7 +12,7 @@ use docc_opt::liveness;
 use docc_plugin::Blocking;
 use docc_sdfg::{
     AliasClass, Builder, Condition, Constant, Expr, Loop, LoopKind, Node, Operand, Operation, Sdfg,
-    visit,
+    Type, visit,
 };
 
 /// Rows of accumulators are this many elements longer than needed, so that they do not all fall
@@ -23,7 +23,7 @@ const PITCH_PADDING: u64 = 16;
 pub fn tile(sdfg: &mut Sdfg, product: &Product, blocking: &Blocking, workers: &Expr) -> Vec<Node> {
     let Blocking { block_rows, block_depth, tile_rows, tile_columns, .. } = *blocking;
     let mut classes = classes_of(product);
-    let pitch = tile_columns + PITCH_PADDING;
+    let pitch = sdfg.add_variable("pitch", Type::INDEX);
     let [row_buffers, column_buffers] =
         [(&product.row_side, block_rows), (&product.column_side, tile_columns)].map(
             |(side, length)| Buffers::new(sdfg, &side.values, length * block_depth, &mut classes),
@@ -42,8 +42,13 @@ pub fn tile(sdfg: &mut Sdfg, product: &Product, blocking: &Blocking, workers: &E
             buffers: column_buffers,
             width: columns.into(),
         },
-        kept: Buffers::new(sdfg, &product.kept, tile_rows * pitch, &mut classes),
-        pitch: pitch.into(),
+        kept: Buffers::new(
+            sdfg,
+            &product.kept,
+            tile_rows * (tile_columns + PITCH_PADDING),
+            &mut classes,
+        ),
+        pitch,
     };
     Builder::nodes(sdfg, |builder| Tiler { kernel: &kernel, product }.tiles(builder, workers))
 }
@@ -111,6 +116,7 @@ impl Tiler<'_> {
         let height = builder.define("height", share(&rows.count, &down, self.kernel.rows.width));
         let width =
             builder.define("width", share(&columns.count, &across, self.kernel.columns.width));
+        builder.assign(self.kernel.pitch, &width + i128::from(PITCH_PADDING));
         let blocks = builder.define("blocks", pieces(&steps.count, blocking.block_depth));
         let depth = builder.define("depth", share(&steps.count, &blocks, 1));
 

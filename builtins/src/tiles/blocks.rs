@@ -16,6 +16,7 @@ const MAX_LEVELS: usize = 2;
 /// Below this, one block's part of a two-loop nest is not worth a fork.
 const MIN_SHALLOW: i128 = 512;
 const NOMINAL_GAIN: f64 = 10.0;
+const GAIN_ALONE: f64 = 6.0;
 
 pub struct Blocks;
 
@@ -72,6 +73,7 @@ impl Scheduler for Blocks {
             ordered.extent() - if is_shallow { MIN_SHALLOW } else { BLOCK },
         ));
         nest.finish(blocks.around(body), improvements);
+        nest.gain_alone = if is_shallow { 1.0 } else { GAIN_ALONE };
         nest.improved("Blocked", "it runs in blocks", NOMINAL_GAIN);
         Ok(())
     }

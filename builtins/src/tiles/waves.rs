@@ -237,7 +237,7 @@ impl Tiler<'_, '_> {
         let work = sum(sweeps().map(|sweep| work::estimate(builder.sdfg(), &sweep.body)).collect());
         let work = builder.define("work", work * self.together);
 
-        let cached = Expr::constant((self.nest.machine.l2_bytes * 3 / 4).into()).floor_div(&bytes);
+        let cached = Expr::constant((self.nest.machine.l2_bytes / 2).into()).floor_div(&bytes);
         let pieces = workers * if *skew == 0 { 1 } else { STRIPS_PER_WORKER };
         let is_alone = (-workers + 2).maximum(&0.into());
         let shared = builder.define("shared", space.ceil_div(&pieces) + &is_alone * slanted);

@@ -17,7 +17,11 @@ const MARKED: [&str; 3] = [ROWS, ROTATION, SCRATCH];
 const ROWS_REFUSED: &str = "rows that overlap";
 
 /// A technique, and the words by which a remark tells of it.
-const WORDED: [(&str, &str); 4] = [
+const WORDED: [(&str, &str); 8] = [
+    ("products", "matrix product"),
+    ("lanes", "run in vector lanes"),
+    ("register tiles", "run in vector registers"),
+    ("transposed rows", "transposed into"),
     ("blocks", "runs in blocks"),
     ("pivots", "split around the one iteration"),
     ("skewed strips", "skewed strips"),

@@ -200,9 +200,10 @@ fn declare_table(
     condition.for_each_read(&mut |id| inputs.extend([id]));
     inputs.extend(first.symbols().into_iter().chain(last.symbols()));
     // With short rows, the guard would never find the check worth making.
-    let typical = |id| if *sdfg.ty(id) == Type::Pointer { 0.0 } else { 1e4 };
+    let is_address = |id| *sdfg.ty(id) == Type::Pointer;
     let spare = sdfg.work.as_ref().map(|work| work - (&last - &first) * WORK_PER_ROW);
-    let never_pays = spare.is_some_and(|spare| sample(&spare, &typical) < 0.0);
+    let never_pays =
+        spare.is_some_and(|spare| !spare.mentions(&is_address) && sample(&spare, &|_| 1e4) < 0.0);
     if never_pays
         || condition == Condition::FALSE
         || !inputs.is_subset(&parameters)

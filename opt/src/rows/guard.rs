@@ -84,27 +84,25 @@ impl RowSet {
     }
 }
 
-/// Has the guard check that no two of the rows meet.
-pub(crate) fn check_distinct(sdfg: &mut Sdfg, rows: &RowSet) {
-    check(sdfg, &[rows]);
+/// Has the guard check that no two rows of a set meet, and that no pair of sets do.
+pub(crate) fn check_rows(sdfg: &mut Sdfg, distinct: &[RowSet], apart: &[[RowSet; 2]]) {
+    let rows = distinct
+        .iter()
+        .chain(apart.iter().flatten())
+        .fold(Expr::default(), |sum, set| sum + &set.count);
+    if let Some(work) = sdfg.work.clone().filter(|_| !rows.is_zero()) {
+        sdfg.assume(Reason::Profitable, Condition::non_negative(work - rows * WORK_PER_ROW));
+    }
+    distinct.chunks(1).chain(apart.iter().map(|pair| &pair[..])).for_each(|sets| check(sdfg, sets));
 }
 
-pub(crate) fn check_apart(sdfg: &mut Sdfg, first: &RowSet, second: &RowSet) {
-    check(sdfg, &[first, second]);
-}
-
-fn check(sdfg: &mut Sdfg, sets: &[&RowSet]) {
+fn check(sdfg: &mut Sdfg, sets: &[RowSet]) {
     let mut inputs = Vec::new();
     for set in sets {
         for number in set.numbers() {
             let fits = [-number, number.clone()].map(|side| non_negative(sdfg, side + LARGE));
             sdfg.assume(Reason::NoWrap, Condition::all(fits));
         }
-        let pays = sdfg
-            .work
-            .as_ref()
-            .map(|work| Condition::non_negative(work - &set.count * WORK_PER_ROW));
-        sdfg.assume(Reason::Profitable, pays.unwrap_or(Condition::TRUE));
         inputs.push(Operand::Memory(set.start.clone()));
         inputs.extend(set.numbers().map(|number| Operand::index(number.clone())));
     }

@@ -8,7 +8,7 @@ mod find;
 mod guard;
 
 pub use find::recognise_rows;
-pub(crate) use guard::{RowSet, check_apart, check_distinct};
+pub(crate) use guard::{RowSet, check_rows};
 
 use crate::Variables;
 use crate::access::Access;
@@ -26,8 +26,8 @@ pub const APART: &str = "memory.rows_apart";
 
 /// Any constant would do that is too long to be taken for a neighbour's.
 const ROW_STRIDE: i128 = 1 << 32;
-/// The work of sorting one row among others, which is the most that a check costs.
-const WORK_PER_ROW: i128 = 500;
+/// For each row that a check looks at: ten times the usual cost, and about that of sorting it.
+const WORK_PER_ROW: i128 = 300;
 
 #[derive(Clone)]
 pub(crate) struct Table {
