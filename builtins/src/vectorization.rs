@@ -6,7 +6,9 @@ use docc_opt::access::{Stride, stride_cost};
 use docc_opt::transform::{Lanes, Shape, hoist_from_leaves, lane_bytes, uniform_leaves};
 use docc_opt::{scalars, work};
 use docc_plugin::{Context, Machine, Nest, Outcome, Plugin, Registered, Scheduler};
-use docc_sdfg::{Builder, Condition, Expr, Loop, LoopKind, Node, Sdfg, Type, visit};
+use docc_sdfg::{
+    BinaryOp, Builder, Condition, Expr, Loop, LoopKind, Node, Sdfg, Tasklet, Type, visit,
+};
 
 pub const NAME: &str = "vectorization";
 pub const PLUGIN: Plugin =
@@ -143,7 +145,10 @@ impl Planner {
             .map(|memlet| Stride::of(memlet, map.counter));
         let fits = (3..=self.lanes(sdfg, map)? * ACCUMULATORS).contains(&length)
             && operations.len() <= MAX_JAMMED_OPERATIONS;
-        (fits && strides.all(|stride| stride <= Stride::Unit))
+        // The unused lanes of an odd vector must not divide zero by zero, in case that traps.
+        let divides =
+            operations.iter().any(|op| op.as_tasklet() == Some(&Tasklet::Binary(BinaryOp::FDiv)));
+        (fits && !divides && strides.all(|stride| stride <= Stride::Unit))
             .then_some(Plan::Columns(Shape { lanes: length, copies: 1 }))
     }
 

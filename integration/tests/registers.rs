@@ -129,3 +129,16 @@ fn the_lesser_of_two_elements_by_reference_has_a_known_base() {
         int main() { int n = opaque(999); double *out = new_doubles(n); erode(n, new_doubles(n), out); REPORT("out", out, n); }"#;
     check_cpp(source, &["-O2"]).optimised("// nest", "Parallel");
 }
+
+#[test]
+fn sums_over_several_indices_are_one_contraction() {
+    let in_a_variable = "FOR(i, 0, n) // nest
+        FOR(j, 0, m) { T sum = 0; FOR(k, 1, 8) FOR(l, 0, m / 5) sum += a[(i * 8 + k) * 10 + l] * b[(l * 8 + k) * m + j]; c[i * m + j] = sum; }";
+    let in_memory = "FOR(k, 0, 4) // nest
+        FOR(i, 0, n) FOR(l, 2, m / 3) FOR(j, 0, m) c[i * m + j] += a[(k * n + i) * 20 + l] * b[(k * 20 + l) * m + j];";
+    let three_deep = "FOR(i, 0, n) // nest
+        FOR(j, 0, m) { T sum = c[i * m + j]; FOR(k, 0, n / 20) FOR(l, 1, m / 10) FOR(p, 0, m / 11) sum -= a[i * 64 + k * 20 + l * 4 + p] * b[(p * 15 + l * 3 + k) * m + j]; c[i * m + j] = sum; }";
+    for kernel in [in_a_variable, in_memory, three_deep] {
+        check("double", kernel, "", |it| _ = it.optimised("// nest", "Contraction"));
+    }
+}

@@ -20,7 +20,8 @@ pub struct Region {
     /// By alias class, the type tag of the original accesses. The guard's loads stand in the
     /// function beside those, and LLVM moves and folds them alike only if they have it too.
     pub type_tags: Vec<Metadata>,
-    preheader: Block,
+    /// The jump into the loop. It outlives the splicing of another region in front of this one.
+    way_in: Value,
     exits: Vec<Block>,
     shared_allocas: Vec<Value>,
     /// The branches that close its innermost loops.
@@ -60,8 +61,9 @@ pub fn lift(
     if docc_sdfg::verify(&sdfg) == Err(VerifyError::TooDeep) {
         return Err(Unliftable::TooLarge(format!("{MAX_DEPTH} levels of nested control flow")));
     }
+    let way_in = preheader.terminator().expect("a preheader has a branch");
     let back_edges = innermost_back_edges(flow, root);
-    Ok((sdfg, Region { arguments, type_tags, preheader, exits, shared_allocas, back_edges }))
+    Ok((sdfg, Region { arguments, type_tags, way_in, exits, shared_allocas, back_edges }))
 }
 
 fn innermost_back_edges(flow: &ControlFlow, root: &NaturalLoop) -> Vec<Value> {
@@ -105,10 +107,10 @@ impl Region {
             }
         }
         self.back_edges.iter().for_each(|branch| branch.align_loop(LOOP_ALIGNMENT));
-        let into_loop = || self.preheader.terminator().expect("a preheader has a branch");
-        let original = into_loop().split_block();
-        into_loop().erase();
-        let builder = Builder::at_end(self.preheader);
+        let preheader = self.way_in.block().expect("it is an instruction");
+        let original = self.way_in.split_block();
+        preheader.terminator().expect("splitting leaves a jump").erase();
+        let builder = Builder::at_end(preheader);
         let mut results = emit(&builder, original)?.into_iter();
 
         let taken = results.next().expect("the first result is the exit");

@@ -1,6 +1,6 @@
 //! A snapshot of LLVM's dominator and loop analyses of one function.
 
-use crate::{Block, DebugLocation, Function, Host, Metadata, bridge};
+use crate::{Block, DebugLocation, Function, Host, Metadata, Opcode, Value, bridge};
 use std::collections::{HashMap, HashSet};
 
 pub struct NaturalLoop {
@@ -13,6 +13,8 @@ pub struct NaturalLoop {
     pub start: Option<DebugLocation>,
     /// The names of its `llvm.loop` properties.
     pub hints: Vec<String>,
+    /// It stands for several loops in a row, and for the blocks between them.
+    is_run: bool,
 }
 
 pub struct ControlFlow {
@@ -51,6 +53,7 @@ impl ControlFlow {
                     start: DebugLocation::new(facts.start),
                     hints: Metadata::new(facts.hints)
                         .map_or(Vec::new(), |hints| host.module().property_names(hints)),
+                    is_run: false,
                 });
             }
             flow.innermost.insert(block, flow.innermost[&header]);
@@ -80,7 +83,52 @@ impl ControlFlow {
     }
 
     pub fn contains(&self, outer: &NaturalLoop, block: Block) -> bool {
-        self.loops_around(block).any(|around| around.header == outer.header)
+        match outer.is_run {
+            true => outer.blocks.contains(&block),
+            false => self.loops_around(block).any(|around| around.header == outer.header),
+        }
+    }
+
+    fn only_exit(&self, from: &NaturalLoop) -> Option<Block> {
+        let successors = from.blocks.iter().flat_map(|block| block.successors());
+        let mut exits = successors.filter(|&next| !self.contains(from, next));
+        exits.next().filter(|&first| exits.all(|other| other == first))
+    }
+
+    /// Loops as one, if each leads straight to the next, and what they compute is used afterwards
+    /// only through the last one's exit.
+    pub fn run_of(&self, loops: &[&NaturalLoop]) -> Option<NaturalLoop> {
+        let mut blocks = loops.first()?.blocks.clone();
+        for pair in loops.windows(2) {
+            let mut between = self.only_exit(pair[0])?;
+            while between != pair[1].header {
+                let [next] = between.successors()[..] else { return None };
+                if self.immediate_dominator(next) != Some(between)
+                    || self.loops_around(between).next().map(|around| around.header)
+                        != pair[0].parent
+                {
+                    return None;
+                }
+                blocks.push(std::mem::replace(&mut between, next));
+            }
+            blocks.extend(&pair[1].blocks);
+        }
+        let (exit, first) = (self.only_exit(loops.last()?)?, loops[0]);
+        let is_inside = |user: Value| {
+            user.block()
+                .is_some_and(|at| blocks.contains(&at) || at == exit && user.is(Opcode::LLVMPHI))
+        };
+        let is_closed = blocks
+            .iter()
+            .flat_map(|block| block.instructions())
+            .flat_map(Value::users)
+            .all(is_inside);
+        is_closed.then(|| NaturalLoop {
+            blocks: blocks.clone(),
+            hints: Vec::new(),
+            is_run: true,
+            ..*first
+        })
     }
 
     /// Whether an edge closes a cycle that can be entered in more than one place.

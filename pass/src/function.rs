@@ -11,6 +11,8 @@ use docc_plugin::Outcome;
 use docc_sdfg::Sdfg;
 use std::collections::HashSet;
 
+const MAX_FUSED: usize = 4;
+
 pub struct Job<'a> {
     pub host: &'a Host,
     pub session: &'a Session,
@@ -61,12 +63,13 @@ impl Job<'_> {
         }
         let copy = self.original.duplicate();
         let flow = docc_lift::prepare(self.host, self.original, copy);
-        let (mut accepted, mut remarks) = (Vec::new(), Vec::new());
+        let (mut accepted, mut remarks, mut maps) = (Vec::new(), Vec::new(), Vec::new());
         let mut waiting: Vec<&NaturalLoop> = flow.children(None).collect();
         waiting.reverse();
         while let Some(candidate) = waiting.pop() {
-            let verdict = match self.attempt(&flow, candidate) {
+            let verdict = match self.attempt(&flow, candidate, "", pipeline::run) {
                 Ok((region, verdict)) => {
+                    maps.extend((verdict.name == "Parallel").then_some(candidate));
                     accepted.push(region);
                     verdict
                 }
@@ -78,6 +81,12 @@ impl Job<'_> {
                 Err(Stop::Failed(problem)) => return Err(problem),
             };
             remarks.push(Remark { at: candidate.start, verdict });
+        }
+
+        for (region, verdict) in self.fuse(&flow, &maps)? {
+            remarks.push(Remark { at: region.start, verdict });
+            // It goes in front of its loops' own regions, which run if it cannot.
+            accepted.insert(0, region);
         }
 
         let generator = Generator::new(self.session);
@@ -94,17 +103,43 @@ impl Job<'_> {
         Ok((!accepted.is_empty()).then_some(copy))
     }
 
+    /// Tries each run of neighbouring maps as one region, the longest first.
+    fn fuse(
+        &self,
+        flow: &ControlFlow,
+        mut maps: &[&NaturalLoop],
+    ) -> Outcome<Vec<(Accepted, Verdict)>> {
+        let mut fused = Vec::new();
+        while maps.len() >= 2 {
+            let mut taken = 1;
+            for length in (2..=maps.len().min(MAX_FUSED)).rev() {
+                let Some(run) = flow.run_of(&maps[..length]) else { continue };
+                match self.attempt(flow, &run, ".fused", pipeline::run_fused) {
+                    Ok(region) => fused.push(region),
+                    Err(Stop::Refused(_)) => continue,
+                    Err(Stop::Failed(problem)) => return Err(problem),
+                }
+                taken = length;
+                break;
+            }
+            maps = &maps[taken..];
+        }
+        Ok(fused)
+    }
+
     fn attempt(
         &self,
         flow: &ControlFlow,
         candidate: &NaturalLoop,
+        suffix: &str,
+        run: fn(&mut Sdfg, &Environment) -> Result<Verdict, Stop>,
     ) -> Result<(Accepted, Verdict), Stop> {
         let number =
             1 + flow.loops.iter().take_while(|other| other.header != candidate.header).count();
-        let name = format!("{}.docc.{number}", self.original.name());
+        let name = format!("{}.docc.{number}{suffix}", self.original.name());
         let (mut sdfg, region) = docc_lift::lift(self.host, flow, candidate, &name)?;
         let environment = Environment::new(self.host, self.session, self.original, &name);
-        let verdict = pipeline::run(&mut sdfg, &environment)?;
+        let verdict = run(&mut sdfg, &environment)?;
         let description = describe(self.original, candidate.start, number, &verdict.name);
         Ok((Accepted { sdfg, region, start: candidate.start, description }, verdict))
     }

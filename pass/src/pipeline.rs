@@ -3,11 +3,12 @@
 use crate::dump::Dumper;
 use crate::machine::machine;
 use crate::remarks::Verdict;
-use crate::schedule::{schedule, schedule_as_declared};
+use crate::schedule::{schedule, schedule_as_declared, schedule_whole};
 use crate::session::Session;
 use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
 use docc_llvm::{Function, Host};
+use docc_opt::transform::fuse_nests;
 use docc_opt::{Refusal, work};
 use docc_plugin::{Context, Failure, Machine, Target, rewrite_for_target};
 use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, visit};
@@ -104,6 +105,14 @@ pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> 
         true => run_catching(sdfg, environment, ROUNDTRIP, round_trip),
         false => run_catching(sdfg, environment, &analysis(environment.target()), schedule),
     }
+}
+
+/// For several loops in a row, which are worth a region of their own only as one loop.
+pub fn run_fused(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    let stages = [analysis(environment.target()).as_slice(), &[("fusion", fuse_nests)]].concat();
+    let verdict = run_catching(sdfg, environment, &stages, schedule_whole)?;
+    let sentence = verdict.sentence.replacen(": ", ": it is fused with what follows it, and ", 1);
+    Ok(Verdict { name: "Fused".into(), sentence, ..verdict })
 }
 
 /// Schedules a region's maps and reductions without analysing or moving any loop.

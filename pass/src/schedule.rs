@@ -38,12 +38,26 @@ struct Candidate {
 pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     let solver = Solver::default();
     let split = each_nest(sdfg, &solver, |site, nest| split_nest(sdfg, site, nest));
-    let is_split = split.len() > sdfg.body.len();
+    let split = (split.len() > sdfg.body.len()).then_some(split);
+    choose(sdfg, split, &solver, environment)
+}
+
+/// The same, with no nest split.
+pub fn schedule_whole(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    choose(sdfg, None, &Solver::default(), environment)
+}
+
+fn choose(
+    sdfg: &mut Sdfg,
+    split: Option<Vec<Node>>,
+    solver: &Solver,
+    environment: &Environment,
+) -> Result<Verdict, Stop> {
     let attempt =
-        |body| Candidate::new(sdfg, body, Loops::Free, &solver, environment).map_err(Stop::Failed);
+        |body| Candidate::new(sdfg, body, Loops::Free, solver, environment).map_err(Stop::Failed);
     let whole = attempt(sdfg.body.clone())?;
     let obstacle = whole.obstacle.clone().unwrap_or(Refusal::NoGain);
-    let split = is_split.then(|| attempt(split)).transpose()?;
+    let split = split.map(attempt).transpose()?;
 
     let is_worthwhile =
         |candidate: &Candidate| candidate.unimproved <= candidate.original * MAX_UNIMPROVED;

@@ -5,7 +5,8 @@ use crate::is_short;
 use docc_opt::access::{Stride, stride_cost};
 use docc_opt::bounds::Range;
 use docc_opt::transform::{
-    Site, band, is_reorderable, promote, reorder, take_recomputable, with_straight_leaf,
+    Site, band, collapse, is_reorderable, promote, reorder, take_recomputable, with_straight_leaf,
+    without_relays,
 };
 use docc_opt::{Variables, liveness, private_arrays, scalars, without_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
@@ -16,6 +17,7 @@ use docc_sdfg::{
 use std::collections::BTreeMap;
 
 const MAX_BAND: usize = 6;
+const MAX_SUMMED: usize = 3;
 const MAX_CORE_OPERATIONS: usize = 32;
 const MAX_KEPT: usize = 8;
 /// Below these, packing and padding cost more than the kernel saves.
@@ -36,6 +38,7 @@ pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Found> 
     let mut variant = visit::assigned(&nest.body);
     variant.insert(nest.counter);
     let (nest, runs) = with_scalar_accumulators(sdfg, site, nest)?;
+    let nest = with_one_sum(sdfg, site, nest);
     let nest = without_branches(sdfg, site, nest);
     let loops = band(&nest);
     let parts = Parts::of(sdfg, &site_at(site, &loops, loops.len() - 1), loops.last()?)?;
@@ -59,6 +62,29 @@ pub fn find_product(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Found> 
 
 fn site_at<'a>(site: &Site<'a>, loops: &[&Loop], depth: usize) -> Site<'a> {
     loops[..depth].iter().fold(site.clone(), |site, outer| site.child(outer, 0))
+}
+
+/// Sums over several indices are one long sum, for which only packing has to divide.
+fn with_one_sum(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
+    let loops = band(&nest);
+    let (innermost, outer) = loops.split_last().expect("a band has a loop");
+    let site = site_at(site, &loops, outer.len());
+    let mut body = innermost.body.clone();
+    for (index, node) in body.iter_mut().enumerate() {
+        let Node::Loop(steps) = node else { continue };
+        if let Some(perfect) = without_relays(&site.child(innermost, index), steps) {
+            *steps = perfect;
+        }
+        while let Some(longer) =
+            (band(steps).len() <= MAX_SUMMED).then(|| collapse(sdfg, steps)).flatten()
+        {
+            *steps = longer;
+        }
+    }
+    outer
+        .iter()
+        .rev()
+        .fold(innermost.around(body), |inner, around| around.around(vec![inner.into()]))
 }
 
 fn without_branches(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
@@ -92,18 +118,31 @@ fn with_scalar_accumulators(
     let is_summed = |counted: &&Loop| {
         stores.iter().all(|store| Stride::of(store, counted.counter) == Stride::Still)
     };
-    let steps =
-        loops.iter().rposition(is_summed).filter(|_| loops.len() >= 3 && !stores.is_empty())?;
-    let order: Vec<usize> =
-        (0..loops.len()).filter(|&depth| depth != steps).chain([steps]).collect();
-    let ordered = reorder(sdfg, site, nest, &order)?;
+    let (summed, kept): (Vec<usize>, Vec<usize>) =
+        (0..loops.len()).partition(|&depth| is_summed(&loops[depth]));
+    if kept.len() < 2 || summed.is_empty() {
+        return None;
+    }
+    // An outer loop that repeats the whole product is a batch. Any other is a further sum.
+    let repeats = summed
+        .iter()
+        .take_while(|&&depth| !moves_an_access(loops[depth]))
+        .count()
+        .min(summed.len() - 1);
+    let (repeats, summed) = summed.split_at(repeats);
+    let ordered = reorder(sdfg, site, nest, &[repeats, &kept, summed].concat())?;
 
     let loops = band(&ordered);
-    let (innermost, outer) = loops.split_last()?;
-    let promotion = promote(sdfg, &site_at(site, &loops, outer.len()), innermost)?;
+    let outer = &loops[..loops.len() - summed.len()];
+    let promotion = promote(sdfg, &site_at(site, &loops, outer.len()), loops[outer.len()])?;
     let body = [promotion.before, vec![promotion.nest.into()], promotion.after].concat();
     let wrap = |body, around: &&Loop| vec![Node::Loop(around.around(body))];
     Some((outer[0].around(outer[1..].iter().rev().fold(body, wrap)), promotion.runs))
+}
+
+fn moves_an_access(counted: &Loop) -> bool {
+    let mut memlets = visit::operations(&counted.body).into_iter().flat_map(Operation::memlets);
+    memlets.any(|memlet| memlet.subset.mentions(&|id| id == counted.counter))
 }
 
 /// The loops before the last two of `depth`, if those two are maps.

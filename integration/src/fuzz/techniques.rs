@@ -17,7 +17,8 @@ const MARKED: [&str; 3] = [ROWS, ROTATION, SCRATCH];
 const ROWS_REFUSED: &str = "rows that overlap";
 
 /// A technique, and the words by which a remark tells of it.
-const WORDED: [(&str, &str); 8] = [
+const WORDED: [(&str, &str); 9] = [
+    ("fusion", "fused with"),
     ("products", "matrix product"),
     ("lanes", "run in vector lanes"),
     ("register tiles", "run in vector registers"),

@@ -1,7 +1,9 @@
 //! Transformations of loop nests. Each checks that it keeps every result bit for bit.
 
 mod blocks;
+mod collapse;
 mod fission;
+mod fusion;
 mod hoist;
 mod interchange;
 mod jam;
@@ -16,7 +18,9 @@ mod straighten;
 mod transpose;
 
 pub use blocks::block;
+pub use collapse::{collapse, without_relays};
 pub use fission::split_nest;
+pub use fusion::fuse_nests;
 pub use hoist::hoist_from_leaves;
 pub use interchange::{band, reorder};
 pub use jam::{Shape, lane_bytes};

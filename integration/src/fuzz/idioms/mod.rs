@@ -6,6 +6,7 @@
 //! elements as `A(i, j)`, which a macro turns into the kernel's layout.
 
 mod dense;
+mod registers;
 mod stencils;
 mod triangles;
 
@@ -16,7 +17,7 @@ const KERNELS: u64 = 3;
 const CALLS: usize = 4;
 
 /// Taken in turn, so that a short run has each.
-const FAMILIES: [fn(&Writer) -> Idiom; 10] = [
+const FAMILIES: [fn(&Writer) -> Idiom; 13] = [
     triangles::factorisation,
     stencils::time_loop,
     dense::scratch,
@@ -27,6 +28,9 @@ const FAMILIES: [fn(&Writer) -> Idiom; 10] = [
     dense::small_products,
     stencils::line,
     dense::rows,
+    registers::chain,
+    registers::along_rows,
+    registers::wider_products,
 ];
 
 /// The `number`th program. The seed makes all its other choices.
