@@ -4,6 +4,10 @@ use docc_integration::profile::Entry;
 use docc_integration::{Checked, Taken, check_c};
 
 fn check(loops: &str, arguments: &str) -> Checked {
+    check_with(loops, arguments, &["-O2"])
+}
+
+fn check_with(loops: &str, arguments: &str, flags: &[&str]) -> Checked {
     let source = format!(
         r#"#include "check.h"
         #define FOR(i, start, end) for (int i = start; i < (end); i++)
@@ -17,7 +21,7 @@ fn check(loops: &str, arguments: &str) -> Checked {
           REPORT("all", x, 3 * n * m);
         }}"#
     );
-    check_c(&source, &["-O2"])
+    check_c(&source, flags)
 }
 
 fn paths(checked: &Checked) -> Vec<String> {
@@ -58,4 +62,34 @@ fn a_neighbours_result_or_anything_in_between_keeps_them_apart() {
     for loops in apart {
         assert!(!paths(&check(loops, "x, v, f")).contains(&"Fused optimised".into()), "{loops}");
     }
+}
+
+#[test]
+fn a_stored_constant_is_not_folded_into_the_next_loop() {
+    let fills = ["v[i] = 0.1", "v[i] = f[i] > 0.5 ? 0.1 : 0.7"];
+    let uses = ["x[i] = v[i] * 10.0 - 1.0", "x[i] = v[i] * 10.0 + (double)(i % 2 - 1)"];
+    for flags in [&["-O2"][..], &["-O3", "-march=native"]] {
+        for (fill, usage) in fills.iter().flat_map(|fill| uses.map(|usage| (fill, usage))) {
+            let loops = format!("FOR(i, 0, n) {fill};\n FOR(i, 0, n) {usage};");
+            let paths = paths(&check_with(&loops, "x, v, f", flags));
+            assert_eq!(paths, ["Parallel optimised"; 2], "{loops}");
+        }
+    }
+}
+
+#[test]
+fn a_buffer_may_be_reused_with_another_type() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void kernel(int n, const int *order, const double *in, float *y, long *out) {
+          for (int i = 0; i < n; i++) y[i] = in[order[i]];
+          for (int i = 0; i < n; i++) out[i] = y[i] * 100;
+        }
+        int main(void) {
+          int n = opaque(999), *order = new_zeroed(n, sizeof(int));
+          for (int i = 0; i < n; i++) order[i] = n - 1 - i;
+          void *work = new_doubles(n);
+          kernel(n, order, work, new_zeroed(n, sizeof(float)), work);
+          REPORT("work", (long *)work, n);
+        }"#;
+    assert_eq!(paths(&check_c(source, &["-O2"])), ["Parallel optimised"; 2]);
 }

@@ -114,9 +114,10 @@ impl ControlFlow {
             blocks.extend(&pair[1].blocks);
         }
         let (exit, first) = (self.only_exit(loops.last()?)?, loops[0]);
+        let inside: HashSet<Block> = blocks.iter().copied().collect();
         let is_inside = |user: Value| {
             user.block()
-                .is_some_and(|at| blocks.contains(&at) || at == exit && user.is(Opcode::LLVMPHI))
+                .is_some_and(|at| inside.contains(&at) || at == exit && user.is(Opcode::LLVMPHI))
         };
         let is_closed = blocks
             .iter()

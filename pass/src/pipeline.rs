@@ -109,6 +109,8 @@ pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> 
 
 /// For several loops in a row, which are worth a region of their own only as one loop.
 pub fn run_fused(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    // A buffer that one loop has read may be reused by the next, with another type.
+    sdfg.disjoint_classes = Default::default();
     let stages = [analysis(environment.target()).as_slice(), &[("fusion", fuse_nests)]].concat();
     let verdict = run_catching(sdfg, environment, &stages, schedule_whole)?;
     let sentence = verdict.sentence.replacen(": ", ": it is fused with what follows it, and ", 1);

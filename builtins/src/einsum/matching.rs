@@ -64,6 +64,11 @@ fn site_at<'a>(site: &Site<'a>, loops: &[&Loop], depth: usize) -> Site<'a> {
     loops[..depth].iter().fold(site.clone(), |site, outer| site.child(outer, 0))
 }
 
+fn nested(loops: &[&Loop], body: Vec<Node>) -> Loop {
+    let wrap = |body, around: &&Loop| vec![Node::Loop(around.around(body))];
+    loops[0].around(loops[1..].iter().rev().fold(body, wrap))
+}
+
 /// Sums over several indices are one long sum, for which only packing has to divide.
 fn with_one_sum(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
     let loops = band(&nest);
@@ -81,10 +86,7 @@ fn with_one_sum(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
             *steps = longer;
         }
     }
-    outer
-        .iter()
-        .rev()
-        .fold(innermost.around(body), |inner, around| around.around(vec![inner.into()]))
+    nested(&loops, body)
 }
 
 fn without_branches(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
@@ -97,9 +99,7 @@ fn without_branches(sdfg: &mut Sdfg, site: &Site, nest: Loop) -> Loop {
         .first()
         .filter(|steps| has_branch(steps))
         .and_then(|_| with_straight_leaf(sdfg, &innermost.body, &live));
-    let wrap = |inner: Loop, around: &&Loop| around.around(vec![inner.into()]);
-    body.map(|body| outer.iter().rev().fold(innermost.around(body), wrap))
-        .unwrap_or_else(|| nest.clone())
+    body.map(|body| nested(&loops, body)).unwrap_or_else(|| nest.clone())
 }
 
 /// A nest that updates memory in its innermost loop is given the form with a scalar accumulator.
@@ -136,8 +136,7 @@ fn with_scalar_accumulators(
     let outer = &loops[..loops.len() - summed.len()];
     let promotion = promote(sdfg, &site_at(site, &loops, outer.len()), loops[outer.len()])?;
     let body = [promotion.before, vec![promotion.nest.into()], promotion.after].concat();
-    let wrap = |body, around: &&Loop| vec![Node::Loop(around.around(body))];
-    Some((outer[0].around(outer[1..].iter().rev().fold(body, wrap)), promotion.runs))
+    Some((nested(outer, body), promotion.runs))
 }
 
 fn moves_an_access(counted: &Loop) -> bool {

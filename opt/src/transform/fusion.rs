@@ -5,7 +5,7 @@ use crate::bounds::Scope;
 use crate::rewrite::substituted;
 use crate::{Refusal, Solver, Variables, liveness, scalars};
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Expr, Loop, Node, Sdfg};
+use docc_sdfg::{Expr, Loop, Node, Operand, Operation, Sdfg, Tasklet};
 use std::slice::from_ref;
 
 /// Makes one map of all the outermost loops, or refuses.
@@ -49,6 +49,19 @@ fn can_precede(node: &Node, nest: &Loop) -> bool {
 }
 
 fn fuse(first: &Loop, second: &Loop) -> Option<Loop> {
+    let is_legal = first.extent() == second.extent()
+        && !may_store_a_constant(first)
+        && liveness::exposed(&[second.clone().into()])
+            .is_disjoint(&visit::assigned(&[first.clone().into()]));
+    let shifted = Expr::symbol(first.counter) - &first.start + &second.start;
+    (is_legal && pays(first, second)).then(|| {
+        first.around(join_blocks(
+            [first.body.clone(), substituted(&second.body, second.counter, &shifted)].concat(),
+        ))
+    })
+}
+
+fn pays(first: &Loop, second: &Loop) -> bool {
     let streamed = |counted: &Loop| -> Variables {
         let memlets = visit::operations(&counted.body).into_iter().flat_map(|op| op.memlets());
         memlets
@@ -56,23 +69,41 @@ fn fuse(first: &Loop, second: &Loop) -> Option<Loop> {
             .map(|memlet| memlet.base)
             .collect()
     };
-    // A call or a branch would keep the other loop's work out of the vector units, and a deep nest
-    // has better things to keep in the cache.
-    let is_simple = |counted: &Loop| match counted.body.as_slice() {
-        [Node::Block(operations)] => operations.iter().all(|op| op.as_tasklet().is_some()),
-        body => visit::depth(body) == 1,
+    // A call or a branch beside the other loop's work would keep it out of the vector units, and a
+    // deep nest has better things to keep in the cache.
+    let is_simple = |counted: &Loop| {
+        visit::operations(&counted.body).iter().all(|op| op.as_tasklet().is_some())
+            && (matches!(counted.body[..], [Node::Block(_)]) || visit::depth(&counted.body) == 1)
     };
-    let suits = first.extent() == second.extent()
-        && visit::depth(&first.body) == visit::depth(&second.body)
+    visit::depth(&first.body) == visit::depth(&second.body)
         && is_simple(first)
         && is_simple(second)
         && !streamed(first).is_disjoint(&streamed(second))
-        && liveness::exposed(&[second.clone().into()])
-            .is_disjoint(&visit::assigned(&[first.clone().into()]));
-    let shifted = Expr::symbol(first.counter) - &first.start + &second.start;
-    suits.then(|| {
-        first.around(join_blocks(
-            [first.body.clone(), substituted(&second.body, second.counter, &shifted)].concat(),
-        ))
-    })
+}
+
+/// Within one loop LLVM forwards a stored constant to its loads, and then rounds a product of two
+/// constants on its own. Between clang's loops it does neither.
+fn may_store_a_constant(counted: &Loop) -> bool {
+    let operations = visit::operations(&counted.body);
+    // Inner counters count as constants, since their loops may be unrolled.
+    let mut varying: Variables = operations.iter().filter_map(|op| op.assigned()).collect();
+    varying.insert(counted.counter);
+    let varies = |operation: &Operation, varying: &Variables| {
+        let input_varies = |input: &Operand| {
+            let mut found = false;
+            input.for_each_read(&mut |id| found |= varying.contains(&id));
+            found
+        };
+        match operation.as_tasklet() {
+            Some(Tasklet::Select) => operation.inputs[1..].iter().all(input_varies),
+            _ => operation.inputs.iter().any(input_varies),
+        }
+    };
+    while let Some(constant) = operations
+        .iter()
+        .find_map(|op| op.assigned().filter(|id| varying.contains(id) && !varies(op, &varying)))
+    {
+        varying.remove(&constant);
+    }
+    operations.iter().any(|op| op.written().is_some() && !varies(op, &varying))
 }
