@@ -89,9 +89,9 @@ fn an_outlined_piece_knows_its_worker_and_what_it_calls_has_effects() {
         }}
         {MAP}
         int main(void) {{
-          double *a = new_zeroed(1 << 21, 8);
+          double *a = new_zeroed(1 << 24, 8);
           a[9] = 2, seen[0] = seen[1] = -1;
-          scale(a, 1 << 21);
+          scale(a, 1 << 24);
           printf("%g, by worker %ld of %ld\n", a[9], seen[0], seen[1]);
         }}"#
     );

@@ -185,20 +185,20 @@ fn the_tile_target_cuts_up_a_ragged_product() {
 #[test]
 fn data_stays_on_the_device_through_a_sequence_of_products() {
     let source = program(
-        "HELPER void sum(int count, int n, float c[n][n], float a[][n][n], float b[][n][n]) {
+        "HELPER void sum(int count, int n, float c[n][n], float a[n][n], float b[n][n]) {
            for (int t = 0; t < count; t++) // steps
              for (int i = 0; i < n; i++)
                for (int j = 0; j < n; j++)
-                 for (int k = 0; k < n; k++) c[i][j] += a[t][i][k] * b[t][k][j];
+                 for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
          }",
-        r#"void *a = new_floats(3 * 900), *b = new_floats(3 * 900), *c = new_floats(900);
+        r#"void *a = new_floats(900), *b = new_floats(900), *c = new_floats(900);
            sum(opaque(3), opaque(30), c, a, b);
            REPORT("c", (float *)c, 900);"#,
     );
     let checked = check(&source, &[]);
     checked.optimised("// steps", "Contraction");
     let Device { launches, bytes_in, .. } = offloaded(&checked);
-    assert_eq!((launches, bytes_in), (3, 7 * 900 * 4));
+    assert_eq!((launches, bytes_in), (3, 3 * 900 * 4));
 }
 
 #[test]
