@@ -17,6 +17,7 @@ pub mod programs;
 pub mod remarks;
 mod run;
 mod source;
+pub mod toolkits;
 pub mod verdicts;
 
 pub use check::{Checked, check_c, check_cpp};
