@@ -17,6 +17,7 @@ pub mod programs;
 pub mod remarks;
 mod run;
 mod source;
+pub mod standins;
 pub mod toolkits;
 pub mod verdicts;
 
