@@ -8,6 +8,8 @@ use crate::Location;
 
 const OPTIMISED: &str = ": optimised, calls=";
 const ORIGINAL: &str = ": original (";
+const DEVICE: &str = ": device, calls=";
+const HOST: &str = ": host (";
 
 /// The calls of one region that went one way.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +26,32 @@ pub struct Entry {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Route {
-    Optimised { seconds: f64, threads: usize, why: Option<String> },
-    Original { refusal: String },
+    Optimised {
+        seconds: f64,
+        threads: usize,
+        why: Option<String>,
+    },
+    Original {
+        refusal: String,
+    },
+    Device(Device),
+    /// A region for a device left the call to the host's region, which has entries of its own.
+    Host {
+        reason: String,
+    },
+}
+
+/// What the calls that ran on a device did there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Device {
+    pub seconds: f64,
+    pub launches: u64,
+    pub kernel_seconds: f64,
+    pub transfer_seconds: f64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    /// Such as `cuda 0: NVIDIA H100 PCIe`.
+    pub name: String,
 }
 
 /// Which versions of a loop ran, over all its calls.
@@ -43,7 +69,10 @@ impl Taken {
     pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
         let called = entries.into_iter().filter(|entry| entry.calls > 0);
         called.fold(Self::Neither, |so_far, entry| match (so_far, &entry.route) {
-            (Self::Neither | Self::Optimised, Route::Optimised { .. }) => Self::Optimised,
+            (_, Route::Host { .. }) => so_far,
+            (Self::Neither | Self::Optimised, Route::Optimised { .. } | Route::Device(_)) => {
+                Self::Optimised
+            }
             (Self::Neither | Self::Original, Route::Original { .. }) => Self::Original,
             _ => Self::Both,
         })
@@ -72,13 +101,17 @@ pub fn parse(stderr: &str) -> Result<Vec<Entry>> {
 }
 
 fn parse_one(line: &str) -> Option<Entry> {
-    let (region, (calls, route)) = match line.split_once(OPTIMISED) {
-        Some((region, rest)) => (region, parse_optimised(rest)?),
-        None => {
-            let (region, rest) = line.split_once(ORIGINAL)?;
-            let (refusal, calls) = rest.rsplit_once("), calls=")?;
-            (region, (calls, Route::Original { refusal: refusal.into() }))
-        }
+    let (region, (calls, route)) = if let Some((region, rest)) = line.split_once(OPTIMISED) {
+        (region, parse_optimised(rest)?)
+    } else if let Some((region, rest)) = line.split_once(DEVICE) {
+        (region, parse_device(rest)?)
+    } else if let Some((region, rest)) = line.split_once(HOST) {
+        let (reason, calls) = rest.rsplit_once("), calls=")?;
+        (region, (calls, Route::Host { reason: reason.into() }))
+    } else {
+        let (region, rest) = line.split_once(ORIGINAL)?;
+        let (refusal, calls) = rest.rsplit_once("), calls=")?;
+        (region, (calls, Route::Original { refusal: refusal.into() }))
     };
     let (place, summary) = region.rsplit_once(": ")?;
     let (function, location) = place.split_once(" at ")?;
@@ -97,6 +130,23 @@ fn parse_optimised(text: &str) -> Option<(&str, Route)> {
     };
     let (seconds, threads) = (seconds.parse().ok()?, threads.parse().ok()?);
     Some((calls, Route::Optimised { seconds, threads, why }))
+}
+
+fn parse_device(text: &str) -> Option<(&str, Route)> {
+    let (numbers, name) = text.strip_suffix(')')?.split_once(" (")?;
+    let mut words = numbers.split(' ');
+    let calls = words.next()?;
+    let mut next = |key| words.next()?.strip_prefix(key)?.strip_prefix('=');
+    let device = Device {
+        seconds: next("seconds")?.parse().ok()?,
+        launches: next("launches")?.parse().ok()?,
+        kernel_seconds: next("kernel_seconds")?.parse().ok()?,
+        transfer_seconds: next("transfer_seconds")?.parse().ok()?,
+        bytes_in: next("bytes_in")?.parse().ok()?,
+        bytes_out: next("bytes_out")?.parse().ok()?,
+        name: name.into(),
+    };
+    Some((calls, Route::Device(device)))
 }
 
 #[cfg(test)]
@@ -120,6 +170,30 @@ mod tests {
         assert_eq!(explained.route, Route::Optimised { seconds: 0.5, threads: 1, why });
         assert_eq!((&refused.location, refused.calls), (&None, 7));
         assert_eq!(refused.route, Route::Original { refusal: "`a` and `b` (may) overlap".into() });
+    }
+
+    #[test]
+    fn reads_the_lines_of_a_region_for_a_device() {
+        let report = "docc: f at x.c:3:3: Offloaded: device, calls=2 seconds=1.5 launches=6 \
+            kernel_seconds=0.5 transfer_seconds=0.25 bytes_in=64 bytes_out=32 (rocm 1: A (B))\n\
+            docc: f at x.c:3:3: Offloaded: host (hipInit: no device), calls=4\n";
+        let entries = parse(report).unwrap();
+        let device = Device {
+            seconds: 1.5,
+            launches: 6,
+            kernel_seconds: 0.5,
+            transfer_seconds: 0.25,
+            bytes_in: 64,
+            bytes_out: 32,
+            name: "rocm 1: A (B)".into(),
+        };
+        assert_eq!((entries[0].calls, &entries[0].route), (2, &Route::Device(device)));
+        let host = Route::Host { reason: "hipInit: no device".into() };
+        assert_eq!((entries[1].calls, &entries[1].route), (4, &host));
+        assert_eq!(
+            [&entries[..], &entries[1..]].map(Taken::of),
+            [Taken::Optimised, Taken::Neither]
+        );
     }
 
     #[test]

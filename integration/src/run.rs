@@ -20,7 +20,7 @@ impl Run {
     /// A run of at most two minutes, which the caller's own `DOCC_` variables do not reach.
     pub fn new(program: &Path) -> Self {
         let mut command = Command::new(program);
-        for variable in ["DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE"] {
+        for variable in ["DOCC_DEVICE", "DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE"] {
             command.env_remove(variable);
         }
         // Cargo points this at its output, where a program would find a runtime that a user's

@@ -142,6 +142,7 @@ fn start_up_waits_until_the_work_so_far_dwarfs_it() {
         let describe = |entry: Entry| match entry.route {
             Route::Optimised { threads, why, .. } => why.unwrap_or(threads.to_string()),
             Route::Original { refusal } => refusal,
+            route => panic!("{route:?}"),
         };
         output
             .profile()

@@ -7,14 +7,14 @@ use crate::ambient::preserving;
 use crate::parallel::{self, Body, Loop};
 use crate::schedule::Balance;
 use crate::team::{self, Alone};
-use crate::{backoff, lifecycle, profile};
+use crate::{backoff, device, lifecycle, profile};
 
 const DOCC_UNEVEN: u32 = 1;
 const DOCC_MAX_WORKERS: i64 = 256;
 
 /// `struct docc_region`. Its strings are null or valid for as long as it is.
 #[repr(C)]
-struct Region {
+pub struct Region {
     function: *const c_char,
     location: *const c_char,
     summary: *const c_char,
@@ -23,21 +23,23 @@ struct Region {
 }
 
 impl Region {
-    fn record(&self) -> &'static profile::Record {
-        profile::record(&self.state, || {
-            let [function, location, summary] =
-                [self.function, self.location, self.summary].map(|text| {
-                    // SAFETY: the type's invariant.
-                    unsafe { string(text) }.map_or("?".into(), CStr::to_string_lossy)
-                });
-            format!("{function} at {location}: {summary}")
-        })
+    pub fn record(&self) -> &'static profile::Record {
+        profile::record(&self.state, || self.label())
+    }
+
+    pub fn label(&self) -> String {
+        let [function, location, summary] =
+            [self.function, self.location, self.summary].map(|text| {
+                // SAFETY: the type's invariant.
+                unsafe { string(text) }.map_or("?".into(), CStr::to_string_lossy)
+            });
+        format!("{function} at {location}: {summary}")
     }
 }
 
 /// # Safety
 /// `text` is null, or a C string that lives for `'a`.
-unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
+pub unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
     // SAFETY: the caller's promise.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
 }
@@ -50,17 +52,20 @@ struct Table {
     workers: extern "C" fn(Option<&Region>, i64) -> i64,
     parallel_for:
         unsafe extern "C" fn(Option<&Region>, Body, *mut c_void, i64, i64, i64, u32) -> i32,
+    device: &'static device::Table,
 }
+
+const TABLE: &Table = &Table { begin, end, workers, parallel_for, device: &device::TABLE };
 
 /// Replaces the stub's common symbol when the runtime is linked in.
 #[unsafe(export_name = "__docc_v1_runtime")]
-static RUNTIME: &Table = &Table { begin, end, workers, parallel_for };
+static RUNTIME: &Table = TABLE;
 
 /// How the stub reaches the shared runtime.
 #[unsafe(export_name = "__docc_v1_attach")]
 extern "C" fn attach() -> &'static Table {
     lifecycle::mark_resident();
-    &Table { begin, end, workers, parallel_for }
+    TABLE
 }
 
 extern "C" fn begin(_region: &Region) -> u64 {

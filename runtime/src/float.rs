@@ -70,6 +70,13 @@ impl Environment {
         self.mxcsr & MXCSR_MASKS != MXCSR_MASKS || self.x87_control & EXCEPTIONS != EXCEPTIONS
     }
 
+    /// Whether the modes are those that a process starts with, which are also a GPU's.
+    pub fn has_default_modes(self) -> bool {
+        const X87_ROUNDING: u16 = 0xc00;
+        self.mxcsr & !u32::from(EXCEPTIONS) == MXCSR_MASKS
+            && self.x87_control & (X87_ROUNDING | EXCEPTIONS) == EXCEPTIONS
+    }
+
     /// The sticky flags, as a set of bits that [`Self::with_flags`] understands.
     pub fn flags(self) -> u32 {
         self.mxcsr & u32::from(EXCEPTIONS) | u32::from(self.x87_flags) << 16

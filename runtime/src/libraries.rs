@@ -20,14 +20,14 @@ impl Library {
         Self(unix::Library::this())
     }
 
-    /// Loads an OpenMP library. Its symbols stay out of the global scope.
+    /// Loads an OpenMP library or a GPU driver. Its symbols stay out of the global scope.
     pub fn load(name: &str) -> Option<Self> {
         Self::open(name.as_ref(), 0)
     }
 
     fn open(name: &OsStr, flags: c_int) -> Option<Self> {
         let flags = flags | RTLD_LAZY | libc::RTLD_NODELETE;
-        // SAFETY: an OpenMP library's initialisers may run at any time, and no other library is
+        // SAFETY: those libraries' initialisers may run at any time, and no other library is
         // opened without `RTLD_NOLOAD`.
         unsafe { unix::Library::open(Some(name), flags) }.ok().map(Self)
     }

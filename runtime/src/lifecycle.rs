@@ -5,7 +5,17 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::ambient::preserving;
-use crate::{backoff, libraries, offload, profile, team, worker};
+use crate::{backoff, device, libraries, offload, profile, team, worker};
+
+unsafe extern "C" {
+    pub fn __cxa_atexit(
+        handler: extern "C" fn(*mut c_void),
+        argument: *mut c_void,
+        library: *mut c_void,
+    ) -> c_int;
+    /// Runs and removes the handlers of `library`.
+    pub fn __cxa_finalize(library: *mut c_void);
+}
 
 // The priorities matter when the runtime is linked in: first to start, last to finish.
 #[used]
@@ -48,7 +58,7 @@ extern "C" fn start() {
             );
         }
         if !libraries::is_privileged() {
-            offload::check_setting();
+            offload::read_setting();
         }
     });
 }
@@ -60,26 +70,25 @@ extern "C" fn start_child() {
         worker::forget_after_fork();
         backoff::forget_after_fork();
         profile::forget_after_fork();
+        device::note_fork();
     });
 }
 
 extern "C" fn finish() {
     preserving((), |_| {
         FINALISED.store(true, Ordering::Relaxed);
-        if RESIDENT.load(Ordering::Relaxed) { report_last() } else { profile::report() }
+        if RESIDENT.load(Ordering::Relaxed) {
+            report_last();
+        } else {
+            profile::report();
+            device::unload();
+        }
     });
 }
 
 /// Libraries' destructors run inside one exit handler, so a handler that is registered meanwhile
 /// runs after all of them.
 fn report_last() {
-    unsafe extern "C" {
-        fn __cxa_atexit(
-            handler: extern "C" fn(*mut c_void),
-            argument: *mut c_void,
-            library: *mut c_void,
-        ) -> c_int;
-    }
     extern "C" fn report(_: *mut c_void) {
         REPORT_PENDING.store(false, Ordering::Relaxed);
         preserving((), |_| profile::report());

@@ -2,8 +2,26 @@
 
 use std::io::Write;
 
+unsafe extern "C" {
+    static mut stdout: *mut libc::FILE;
+}
+
 /// Prints one line on standard error, in one write so that processes do not interleave.
 pub fn say(text: &str) {
     // A closed standard error is no reason to disturb the program.
     let _ = std::io::stderr().write_all(format!("docc: {text}\n").as_bytes());
+}
+
+/// Ends the program. Its exit handlers do not run: they might enter a region, or be running.
+pub fn die(text: &str) -> ! {
+    flush_stdout();
+    say(text);
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(1) }
+}
+
+/// Flushes the C library's standard output. An error stays there for the program to find.
+pub fn flush_stdout() {
+    // SAFETY: glibc keeps the standard streams valid even once they are closed.
+    unsafe { libc::fflush(stdout) };
 }

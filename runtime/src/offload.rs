@@ -1,13 +1,37 @@
-//! `DOCC_OFFLOAD`. Every region runs on the host, so the setting is only checked.
+//! `DOCC_OFFLOAD`: whether regions may, must or must not run on a device.
+
+use std::sync::OnceLock;
 
 use crate::message::say;
 
-const POLICIES: [&str; 3] = ["default", "mandatory", "disabled"];
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Policy {
+    Default,
+    Mandatory,
+    Disabled,
+}
 
-pub fn check_setting() {
-    let Some(value) = std::env::var_os("DOCC_OFFLOAD") else { return };
-    if !value.is_empty() && !POLICIES.iter().any(|&policy| value == policy) {
-        let policies = POLICIES.join(", ");
+const POLICIES: [(&str, Policy); 3] = [
+    ("default", Policy::Default),
+    ("mandatory", Policy::Mandatory),
+    ("disabled", Policy::Disabled),
+];
+
+/// Set by the runtime's constructor alone, so nothing waits for it.
+static CHOSEN: OnceLock<Policy> = OnceLock::new();
+
+pub fn policy() -> Policy {
+    CHOSEN.get().copied().unwrap_or(Policy::Default)
+}
+
+pub fn read_setting() {
+    let Some(value) = std::env::var_os("DOCC_OFFLOAD").filter(|value| !value.is_empty()) else {
+        return;
+    };
+    if let Some(&(_, policy)) = POLICIES.iter().find(|&&(name, _)| value == name) {
+        CHOSEN.get_or_init(|| policy);
+    } else {
+        let policies = POLICIES.map(|(name, _)| name).join(", ");
         say(&format!("DOCC_OFFLOAD must be one of {policies}, not {value:?}; using default"));
     }
 }

@@ -5,9 +5,10 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::lock::lock;
 use crate::message::say;
 use crate::team::Alone;
 
@@ -32,11 +33,22 @@ struct Counts {
     most_threads: u32,
     why_alone: Option<Alone>,
     refusals: Vec<(CString, u64)>,
+    usage: Usage,
+    device: &'static str,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// What calls that succeeded on a device did there.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub launches: u64,
+    pub kernel_nanoseconds: u64,
+    pub transfer_nanoseconds: u64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
 }
+
+/// How the label of a region that runs on a device ends.
+const OFFLOADED: &str = ": Offloaded";
 
 /// Reads a slot that only ever holds null or a leaked value.
 fn leaked<T>(slot: &AtomicPtr<T>) -> Option<&'static T> {
@@ -88,6 +100,16 @@ impl Record {
         }
     }
 
+    pub fn note_device(&self, device: &'static str, usage: Usage) {
+        let mut counts = lock(&self.counts);
+        counts.device = device;
+        counts.usage.launches += usage.launches;
+        counts.usage.kernel_nanoseconds += usage.kernel_nanoseconds;
+        counts.usage.transfer_nanoseconds += usage.transfer_nanoseconds;
+        counts.usage.bytes_in += usage.bytes_in;
+        counts.usage.bytes_out += usage.bytes_out;
+    }
+
     pub fn note_team(&self, threads: Result<u32, Alone>) {
         let mut counts = lock(&self.counts);
         match threads {
@@ -102,17 +124,41 @@ impl Counts {
     fn paths(&self) -> impl Iterator<Item = String> {
         let optimised = (self.optimised_calls > 0).then(|| {
             let (calls, threads) = (self.optimised_calls, self.most_threads.max(1));
-            let microseconds = self.nanoseconds / 1000;
-            let seconds = format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000);
+            let seconds = seconds(self.nanoseconds);
             let why = self.why_alone.filter(|_| threads == 1);
             let why = why.map_or(String::new(), |why| format!(" ({why})"));
             format!("optimised, calls={calls} seconds={seconds} threads={threads}{why}")
         });
-        let original = self.refusals.iter().map(|(refusal, calls)| {
-            format!("original ({}), calls={calls}", refusal.to_string_lossy())
-        });
-        optimised.into_iter().chain(original)
+        optimised.into_iter().chain(self.refused("original"))
     }
+
+    /// As [`Self::paths`], for a region that runs on a device.
+    fn device_paths(&self) -> impl Iterator<Item = String> {
+        let offloaded = (self.optimised_calls > 0).then(|| {
+            let Usage { launches, bytes_in, bytes_out, .. } = self.usage;
+            format!(
+                "device, calls={} seconds={} launches={launches} kernel_seconds={} \
+                 transfer_seconds={} bytes_in={bytes_in} bytes_out={bytes_out} ({})",
+                self.optimised_calls,
+                seconds(self.nanoseconds),
+                seconds(self.usage.kernel_nanoseconds),
+                seconds(self.usage.transfer_nanoseconds),
+                self.device,
+            )
+        });
+        offloaded.into_iter().chain(self.refused("host"))
+    }
+
+    fn refused(&self, path: &str) -> impl Iterator<Item = String> {
+        self.refusals.iter().map(move |(refusal, calls)| {
+            format!("{path} ({}), calls={calls}", refusal.to_string_lossy())
+        })
+    }
+}
+
+fn seconds(nanoseconds: u64) -> String {
+    let microseconds = nanoseconds / 1000;
+    format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000)
 }
 
 /// Prints the calls that have not been printed yet.
@@ -120,8 +166,11 @@ pub fn report() {
     let Some(ledger) = leaked(&LEDGER) else { return };
     for record in lock(&ledger.0).iter() {
         let counts = std::mem::take(&mut *lock(&record.counts));
-        for path in counts.paths() {
-            say(&format!("{}: {path}", record.label));
+        let print = |path| say(&format!("{}: {path}", record.label));
+        if record.label.ends_with(OFFLOADED) {
+            counts.device_paths().for_each(print);
+        } else {
+            counts.paths().for_each(print);
         }
     }
 }

@@ -5,12 +5,12 @@
 //! bound. Workers that ran lately are still spinning where they were, and skip all this.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::affinity::{self, CpuSet};
 use crate::libomp::{Libomp, Owner};
+use crate::signals;
 
 /// How long idle workers spin. libomp's own 200 ms takes CPUs from other processes, and suits only
 /// programs that are parallel throughout. Waking them costs a few hundredths of this.
@@ -90,26 +90,7 @@ pub fn forget_after_fork() {
 /// Keeps signals sent to the process away from the calling worker. A program that blocks a signal
 /// in all the threads it knows of expects it to stay pending.
 pub fn block_signals() {
-    // Faults belong to the thread that caused them, and profilers sample every thread.
-    const KEPT: [i32; 7] = [
-        libc::SIGSEGV,
-        libc::SIGBUS,
-        libc::SIGFPE,
-        libc::SIGILL,
-        libc::SIGTRAP,
-        libc::SIGSYS,
-        libc::SIGPROF,
-    ];
-    if IS_DEAF.replace(true) {
-        return;
-    }
-    let mut signals = MaybeUninit::uninit();
-    // SAFETY: `sigfillset` initialises the set.
-    unsafe {
-        libc::sigfillset(signals.as_mut_ptr());
-        for signal in KEPT {
-            libc::sigdelset(signals.as_mut_ptr(), signal);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
+    if !IS_DEAF.replace(true) {
+        signals::block();
     }
 }

@@ -4,22 +4,10 @@
  * It is compiled once to IR and linked into modules for any 64-bit Linux target, so it includes no
  * libc header and uses only integers and pointers. It takes no lock, so `fork` cannot strand one.
  * Everything shared is non-static, so that a linked program keeps one copy of it. */
-#include "stub.h"
+#include "internal.h"
 
-#include <stddef.h>
-
-#define WEAK __attribute__((weak))
-#define INLINE static inline __attribute__((always_inline))
-#define ONCE __attribute__((noinline))
-#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
-#define COLD __attribute__((cold, noinline))
-
-/* Weak, so that an object still links with -nostdlib. `dlopen` is looked up instead of named,
- * because naming it makes every static link print a warning. */
-WEAK int *__errno_location(void);
-WEAK char *getenv(const char *name);
-WEAK unsigned long getauxval(unsigned long type);
-WEAK long write(int file, const void *bytes, size_t count);
+/* `dlopen` is looked up instead of named, because naming it makes every static link print a
+ * warning. */
 WEAK void *dlsym(void *library, const char *name);
 WEAK char *dlerror(void);
 WEAK void *aligned_alloc(size_t alignment, size_t bytes);
@@ -28,18 +16,7 @@ WEAK int sched_yield(void);
 WEAK int madvise(void *memory, size_t bytes, int advice);
 typedef void *dlopen_function(const char *path, int flags);
 
-enum { AT_PHDR = 3, AT_PHNUM = 5, AT_SECURE = 23, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
-
-/* Mirrors `Table` in src/abi.rs. Each entry preserves errno, and counts what it does for the
- * region it is given, which is null unless profiling. */
-struct docc_runtime {
-  uint64_t (*begin)(struct docc_region *region);
-  void (*end)(struct docc_region *region, uint64_t begun, const char *refusal);
-  int64_t (*workers)(struct docc_region *region, int64_t wanted);
-  /* Returns 0, having run nothing, when the loop must stay on the calling thread. */
-  int32_t (*parallel_for)(struct docc_region *region, docc_body *body, void *context,
-                          int64_t begin, int64_t end, int64_t workers, uint32_t flags);
-};
+enum { AT_PHDR = 3, AT_PHNUM = 5, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
 
 /* Null until the runtime is loaded. It is a common symbol so that a linker that is offered the
  * static runtime takes the real definition from it, and one that is not offered it is content. */
@@ -52,19 +29,8 @@ int32_t __docc_v1_started = 0;
 int32_t __docc_v1_profiling = 0;
 int32_t __docc_v1_no_runtime = 0;
 
-INLINE int save_errno(void) { return __errno_location ? *__errno_location() : 0; }
-
-INLINE void restore_errno(int saved) {
-  if (__errno_location)
-    *__errno_location() = saved;
-}
-
 #define SPELL(token) #token
 #define SPELL_VALUE(macro) SPELL(macro)
-#define PRINT(literal) (write ? (void)write(2, literal, sizeof(literal) - 1) : (void)0)
-#define SAY(text) PRINT("docc: " text "\n")
-
-INLINE int is_privileged(void) { return getauxval && getauxval(AT_SECURE); }
 
 /* Only a dynamic executable names an interpreter. AT_BASE would not do: it is also 0 when the
  * interpreter was run by hand. */
@@ -171,13 +137,6 @@ COLD const struct docc_runtime *__docc_v1_load(struct docc_region *region) {
     SAY("no runtime was found (libdocc_rt.so.1), so regions run on one thread and are not counted");
   restore_errno(saved);
   return runtime;
-}
-
-INLINE const struct docc_runtime *find_runtime(struct docc_region *region) {
-  const struct docc_runtime *runtime = __atomic_load_n(&__docc_v1_runtime, __ATOMIC_ACQUIRE);
-  if (runtime || __atomic_load_n(&__docc_v1_no_runtime, __ATOMIC_RELAXED))
-    return runtime;
-  return __docc_v1_load(region);
 }
 
 INLINE struct docc_region *if_profiling(struct docc_region *region) {

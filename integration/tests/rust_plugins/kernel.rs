@@ -23,6 +23,7 @@ fn the_replacement_runs_on_threads_at_every_level() {
             match &entry.route {
                 Route::Optimised { threads, .. } => format!("{} on {threads} threads", entry.calls),
                 Route::Original { refusal } => format!("{} {refusal}", entry.calls),
+                route => panic!("{route:?}"),
             }
         });
         assert_eq!(routes.collect::<Vec<_>>(), ["1 on 2 threads", "6 too small"], "at {level}");
