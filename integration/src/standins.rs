@@ -7,6 +7,8 @@
 //! # Ok(()) }
 //! ```
 
+mod races;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Output, Run, layout};
+pub use races::{Allocation, Launch, Parameter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
@@ -111,6 +114,13 @@ impl StandIn {
         let file = NamedTempFile::new_in(self.folder())?;
         let output = self.attach(run).env("DOCC_STANDIN_COUNTS", file.path()).output()?;
         Ok((output, Counts::parse(&fs::read_to_string(file.path())?)?))
+    }
+
+    /// Runs a program on this machine, and gives the first launch of each kernel, in order.
+    pub fn launches(&self, run: Run) -> Result<(Output, Vec<Launch>)> {
+        let folder = TempDir::new_in(self.folder())?;
+        let output = self.attach(run).env("DOCC_STANDIN_LAUNCHES", folder.path()).output()?;
+        Ok((output, races::read_launches(folder.path())?))
     }
 
     fn add_failure(mut self, failure: &str) -> Self {

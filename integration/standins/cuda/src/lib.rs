@@ -98,6 +98,14 @@ export! {
         current_gpu(driver)?;
         start.set(driver.allocate_pinned(size)?)
     };
+    fn cuMemHostRegister_v2(start: usize, size: usize, _flags: u32) = |driver| {
+        current_gpu(driver)?;
+        driver.pin(start, size)
+    };
+    fn cuMemHostUnregister(start: usize) = |driver| {
+        current_gpu(driver)?;
+        driver.unpin(start)
+    };
     fn cuMemFreeHost(start: usize) = |driver| {
         current_gpu(driver)?;
         driver.free_pinned(start)

@@ -1,6 +1,8 @@
 //! The process's one driver, and what every call goes through: the lock, the counts and the
 //! injected faults.
 
+use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -8,23 +10,34 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use crate::memory::JUNK;
 use crate::report::Counts;
-use crate::{Gpu, Status, settings};
+use crate::{Gpu, Status, host, settings};
 
 pub struct Driver {
     /// Empty until [`initialise`].
     gpus: Vec<Gpu>,
     last_used: usize,
+    /// The pinned memory that is the driver's own.
+    allocated: BTreeSet<usize>,
     counts: Counts,
 }
 
 /// The process that first called the driver, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
+thread_local! {
+static LAST_ERROR: Cell<u32> = const { Cell::new(0) };
+}
+
 fn lock() -> MutexGuard<'static, Driver> {
     static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         // SAFETY: the function takes nothing and cannot unwind.
         unsafe { libc::atexit(write_counts) };
-        Mutex::new(Driver { gpus: Vec::new(), last_used: 0, counts: Counts::default() })
+        Mutex::new(Driver {
+            gpus: Vec::new(),
+            last_used: 0,
+            allocated: BTreeSet::new(),
+            counts: Counts::default(),
+        })
     });
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -46,22 +59,32 @@ extern "C" fn write_counts() {
 
 /// Carries out a call of the exported function `name`, and gives its error code.
 pub fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), Status>) -> u32 {
+    let result = host::isolated(|| admit(name.trim_end_matches("_v2"), body));
+    result.err().map(|status| status.0).inspect(|&code| LAST_ERROR.set(code)).unwrap_or(0)
+}
+
+/// The code of this thread's last failed call, which is then forgotten.
+pub fn take_last_error() -> u32 {
+    LAST_ERROR.take()
+}
+
+fn admit(name: &str, body: impl FnOnce(&mut Driver) -> Result<(), Status>) -> Result<(), Status> {
     // Before the lock, which a thread that the child does not have may hold.
     if is_forked_child() {
-        return Status::NOT_INITIALISED.because(format!("{name} in a forked child")).0;
+        return Err(Status::NOT_INITIALISED.because(format!("{name} in a forked child")));
     }
-    let name = name.trim_end_matches("_v2");
+
     let driver = &mut *lock();
     let nth = driver.counts.add(&format!("call {name}"), 1);
     let Some(status) = settings().failure(name, nth) else {
-        return body(driver).err().map_or(0, |status| status.0);
+        return body(driver);
     };
     driver.counts.add("injected faults", 1);
     if let (Some(gpu), true) = (driver.gpus.get_mut(driver.last_used), status.is_sticky()) {
         // What was queued before the fault has happened, printing included.
         gpu.poison = gpu.wait(0).err().or(Some(status));
     }
-    status.0
+    Err(status)
 }
 
 pub fn initialise(driver: &mut Driver) -> Result<(), Status> {
@@ -99,19 +122,34 @@ impl Driver {
             }
             libc::memset(start, JUNK.into(), size);
         }
-        self.gpus.iter_mut().for_each(|gpu| gpu.pinned.push(start.addr()..start.addr() + size));
+        self.pin(start.addr(), size)?;
+        self.allocated.insert(start.expose_provenance());
         Ok(start)
     }
 
-    pub fn free_pinned(&mut self, start: usize) -> Result<(), Status> {
-        let pinned = &self.gpus.first().ok_or(Status::NOT_INITIALISED)?.pinned;
-        let index =
-            pinned.iter().position(|range| range.start == start).ok_or(Status::INVALID_VALUE)?;
+    pub fn pin(&mut self, start: usize, size: usize) -> Result<(), Status> {
+        let end = start.checked_add(size).filter(|_| start != 0 && size != 0);
+        let range = start..end.ok_or(Status::INVALID_VALUE)?;
+        if self.gpus.iter().any(|gpu| gpu.pinned_around(&range).is_some()) {
+            return Err(Status::ALREADY_PINNED);
+        }
+        self.gpus.iter_mut().for_each(|gpu| gpu.pinned.push(range.clone()));
+        Ok(())
+    }
+
+    pub fn unpin(&mut self, start: usize) -> Result<(), Status> {
         for gpu in &mut self.gpus {
+            let index = gpu.pinned.iter().position(|range| range.start == start);
+            gpu.pinned.remove(index.ok_or(Status::NOT_PINNED)?);
             // A fault stays with its device, for the next call there.
             let _ = gpu.wait(0);
-            gpu.pinned.remove(index);
         }
+        Ok(())
+    }
+
+    pub fn free_pinned(&mut self, start: usize) -> Result<(), Status> {
+        self.allocated.take(&start).ok_or(Status::INVALID_VALUE)?;
+        self.unpin(start)?;
         // SAFETY: `allocate_pinned` allocated it, and no work that uses it will run.
         unsafe { libc::free(std::ptr::with_exposed_provenance_mut(start)) };
         Ok(())

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::memory::{Memory, Reach, Space};
 use crate::module::{self, Kernel};
 use crate::report::{self, Counts};
-use crate::{Arguments, Library, Shape, Status, execute, fatal, host, settings};
+use crate::{Arguments, Library, Shape, Status, execute, fatal, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
@@ -115,7 +115,7 @@ impl Gpu {
     }
 
     pub fn load(&mut self, ptx: &str, library: Library) -> Result<usize, Status> {
-        let loaded = host::isolated(|| module::load(ptx, library, &mut self.memory));
+        let loaded = module::load(ptx, library, &mut self.memory);
         let module = loaded.unwrap_or_else(|error| fatal(error));
         module.kernels.iter().try_for_each(|kernel| self.check_resources(kernel))?;
         let kernels: Vec<_> = module.kernels.iter().map(|_| new_handle()).collect();
@@ -258,16 +258,28 @@ impl Gpu {
         if let Timing::Queued(stream) = timing {
             self.check_stream(stream)?;
         }
+        let pinned = self.pinned_around(&(host..host + size));
+        if pinned.as_ref().is_some_and(|pinned| host < pinned.start || pinned.end < host + size) {
+            return Err(Status::INVALID_VALUE.because("a copy is only partly of pinned memory"));
+        }
         match (host, size) {
             (_, 0) => return Ok(()),
             (0, _) => return Err(Status::INVALID_VALUE),
             _ => self.queue.push_back(work),
         }
-        if timing == Timing::Now || !self.pinned.iter().any(|range| range.contains(&host)) {
+        if timing == Timing::Now || pinned.is_none() {
             self.wait(0)?;
         }
         self.count_copy(direction, size);
         Ok(())
+    }
+
+    /// A pinned range that overlaps `range`.
+    pub(crate) fn pinned_around(&self, range: &Range<usize>) -> Option<Range<usize>> {
+        self.pinned
+            .iter()
+            .find(|pinned| pinned.start < range.end && range.start < pinned.end)
+            .cloned()
     }
 
     fn count_copy(&mut self, direction: &str, size: usize) {
@@ -282,9 +294,9 @@ impl Gpu {
                 for (parameter, bytes) in kernel.parameters.iter().zip(arguments) {
                     self.memory.contents(parameter.symbol.address).copy_from_slice(&bytes);
                 }
-                host::isolated(|| execute::run(&kernel.program, &mut self.memory, shape)).map_err(
-                    |fault| fault.status.because(format!("`{}`, {}", kernel.name, fault.message)),
-                )?;
+                execute::run(&kernel.program, &mut self.memory, shape).map_err(|fault| {
+                    fault.status.because(format!("`{}`, {}", kernel.name, fault.message))
+                })?;
             }
             Work::ToDevice { to, from, size } => {
                 let to = self.device_bytes(to, size)?.as_mut_ptr();

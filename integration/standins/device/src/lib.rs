@@ -17,7 +17,7 @@ mod report;
 mod settings;
 mod status;
 
-pub use driver::{Driver, call, initialise};
+pub use driver::{Driver, call, initialise, take_last_error};
 pub use gpu::{Gpu, Timing};
 pub use host::{Arguments, Out, Shape, text, write_text};
 pub use lanes::{Caller, External};

@@ -43,7 +43,7 @@ pub struct Kernel {
 }
 
 pub struct Parameter {
-    pub name: String,
+    pub type_name: String,
     pub symbol: Symbol,
     pub alignment: u64,
 }
@@ -117,9 +117,9 @@ impl<'a> Linker<'a> {
 
     fn kernel(&mut self, function: &'a Function<'a>, ptx: &Arc<str>) -> Result<Kernel> {
         let mut parameters = Vec::new();
-        for &Variable { name, size, alignment, .. } in &function.parameters {
+        for &Variable { type_name, size, alignment, .. } in &function.parameters {
             let symbol = self.allocate(Space::Parameter, size)?;
-            parameters.push(Parameter { name: name.into(), symbol, alignment });
+            parameters.push(Parameter { type_name: type_name.into(), symbol, alignment });
         }
         let symbols: Vec<_> = parameters.iter().map(|parameter| parameter.symbol).collect();
         Ok(Kernel {

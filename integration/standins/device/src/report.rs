@@ -45,7 +45,7 @@ pub fn record_launch(
         let allocation = pointer.and_then(|pointer| memory.nearest_global(pointer));
         let allocation =
             allocation.map(|(address, size)| json!({"address": address, "size": size}));
-        json!({"name": parameter.name, "bytes": bytes, "allocation": allocation})
+        json!({"type": parameter.type_name, "bytes": bytes, "allocation": allocation})
     });
     let launch = json!({
         "kernel": kernel.name,

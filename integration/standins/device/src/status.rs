@@ -21,6 +21,8 @@ impl Status {
     pub const INVALID_HANDLE: Self = Self(400);
     pub const NOT_FOUND: Self = Self(500);
     pub const ILLEGAL_ADDRESS: Self = Self(700);
+    pub const ALREADY_PINNED: Self = Self(712);
+    pub const NOT_PINNED: Self = Self(713);
     pub const MISALIGNED_ADDRESS: Self = Self(716);
     pub const LAUNCH_FAILED: Self = Self(719);
 

@@ -9,8 +9,22 @@ use crate::ptx::Operand;
 
 impl Decoder<'_, '_> {
     pub(super) fn integer(&mut self, opcode: &mut Opcode, operands: &[Operand]) -> Result<()> {
-        let ty = opcode.take_type()?;
         let all = &self.registers(operands)?;
+        let Some(half) =
+            opcode.one_of(&["s16x2", "u16x2"]).and_then(|pair| Type::named(&pair[..3]))
+        else {
+            let ty = opcode.take_type()?;
+            return self.scalar(opcode, ty, all);
+        };
+        let uppers: Vec<_> =
+            all.iter().map(|&whole| self.derive([whole], |[whole]| whole >> 16)).collect();
+        self.scalar(&mut opcode.clone(), half, &uppers)?;
+        self.scalar(opcode, half, all)?;
+        self.assign(all[0], [all[0], uppers[0]], |[lower, upper]| upper << 16 | lower & 0xffff);
+        Ok(())
+    }
+
+    fn scalar(&mut self, opcode: &mut Opcode, ty: Type, all: &[Register]) -> Result<()> {
         let sets_carry = opcode.take("cc");
         if sets_carry || matches!(opcode.name, "addc" | "subc" | "madc") {
             return self.carry_chain(opcode, ty, all, sets_carry);
@@ -41,7 +55,11 @@ impl Decoder<'_, '_> {
                 self.apply(all, move |[a, b, c]| ty.rank(a).abs_diff(ty.rank(b)).wrapping_add(c))
             }
             _ => bail!("unknown opcode"),
+        }?;
+        if opcode.take("relu") {
+            self.assign(all[0], [all[0]], move |[a]| if a & ty.sign == 0 { a } else { 0 });
         }
+        Ok(())
     }
 
     fn carry_chain(

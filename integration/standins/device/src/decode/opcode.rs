@@ -5,6 +5,7 @@ use rustc_apfloat::Round;
 
 use crate::memory::Space;
 
+#[derive(Clone)]
 pub struct Opcode<'a> {
     pub name: &'a str,
     modifiers: Vec<&'a str>,
@@ -72,7 +73,7 @@ pub struct Type {
 }
 
 impl Type {
-    fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         let (kind, bits) = match name.split_at_checked(1)? {
             ("p", "red") => ("b", 1),
             (kind @ ("b" | "u" | "s"), "8") => (kind, 8),

@@ -26,6 +26,8 @@ pub struct Function<'a> {
 pub struct Variable<'a> {
     pub name: &'a str,
     pub space: Space,
+    /// Such as `u32`, or `ptr` for a parameter that says it is one.
+    pub type_name: &'a str,
     pub alignment: u64,
     pub element_size: u64,
     pub size: u64,

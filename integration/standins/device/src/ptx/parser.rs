@@ -79,7 +79,8 @@ impl<'a> Parser<'a> {
         let known = space.strip_prefix('.').and_then(Space::named);
         let space = known.with_context(|| format!("unknown directive `{space}`"))?;
         let alignment = if self.eat(".align") { self.number()? } else { 1 };
-        let element_size = match self.next()? {
+        let mut type_name = self.next()?;
+        let element_size = match type_name {
             ".b8" | ".u8" | ".s8" => 1,
             ".b16" | ".u16" | ".s16" | ".f16" => 2,
             ".b32" | ".u32" | ".s32" | ".f32" => 4,
@@ -88,6 +89,7 @@ impl<'a> Parser<'a> {
         };
         // These describe what a pointer parameter points to.
         if self.eat(".ptr") {
+            type_name = ".ptr";
             self.eat(".global");
             self.expect(".align")?;
             self.number()?;
@@ -100,7 +102,15 @@ impl<'a> Parser<'a> {
             true => vec![self.initial()?],
         };
         let alignment = alignment.max(element_size);
-        Ok(Variable { name, space, alignment, element_size, size: element_size * count, initial })
+        Ok(Variable {
+            name,
+            space,
+            type_name: &type_name[1..],
+            alignment,
+            element_size,
+            size: element_size * count,
+            initial,
+        })
     }
 
     fn initial(&mut self) -> Result<Initial<'a>> {
