@@ -40,7 +40,8 @@ struct record {
     PUT_REAL(__builtin_elementwise_floor(x)), PUT_REAL(__builtin_elementwise_ceil(x));             \
     PUT_REAL(__builtin_elementwise_trunc(x)), PUT_REAL(__builtin_elementwise_rint(x));             \
     PUT_REAL(__builtin_elementwise_round(x)), PUT_REAL(__builtin_elementwise_copysign(x, y));      \
-    PUT_REAL(__builtin_elementwise_minimumnum(x, y)), PUT_REAL(__builtin_elementwise_maximum(x, y)); \
+    PUT_REAL(__builtin_elementwise_minimumnum(x, y));                                              \
+    PUT_REAL(__builtin_elementwise_maximum(x, y));                                                 \
     PUT((x < y) + 2 * (x >= y) + 4 * (x != y) + 8 * !(x > y) + 16 * __builtin_isunordered(x, y));  \
     PUT(x > -2e9 && x < 2e9 ? (int)x : 0), PUT(x > -1 && x < 4e9 ? (u32)x : 0);                    \
     PUT(x > -9e18 && x < 9e18 ? (long)x : 0), PUT(x > -1 && x < 1.8e19 ? (u64)x : 0);              \

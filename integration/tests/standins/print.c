@@ -13,7 +13,8 @@ KERNEL kernel(const u64 *in, char small, u64 *out, float factor) {
 #ifdef __AMDGCN__
   u64 message = __ockl_printf_append_string_n(__ockl_printf_begin(0), FORMAT, sizeof FORMAT, 0);
   message = __ockl_printf_append_string_n(message, "text", 5, 0);
-  __ockl_printf_append_args(message, 5, (u32)small, -1ul, BITS(u64, (double)factor), 3, 'c', 0, 0, 1);
+  u64 real = BITS(u64, (double)factor);
+  __ockl_printf_append_args(message, 5, (u32)small, -1ul, real, 3, 'c', 0, 0, 1);
 #else
   printf(FORMAT, "text", small, -1ul, factor, 3, 'c');
 #endif

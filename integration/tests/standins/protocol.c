@@ -8,10 +8,10 @@
 
 #ifdef __HIP_PLATFORM_AMD__
 #define CUDA_ONLY(statement)
-#define TOO_LARGE(function, arguments) EXPECT(9, launch(function, 1 << 25, 1, THREADS, arguments, 32))
+#define TOO_LARGE(arguments) EXPECT(9, launch(function, 1 << 25, 1, THREADS, arguments, 32))
 #else
 #define CUDA_ONLY(statement) statement
-#define TOO_LARGE(function, arguments) EXPECT(1, launch(function, 1, 65536, THREADS, arguments, 32))
+#define TOO_LARGE(arguments) EXPECT(1, launch(function, 1, 65536, THREADS, arguments, 32))
 #endif
 
 int host_item;
@@ -82,7 +82,7 @@ int main(int count, char **words) {
   EXPECT(1, launch(function, 1, 1, THREADS, &arguments, 40));
   EXPECT(1, launch(function, 0, 1, THREADS, &arguments, 32));
   EXPECT(1, launch(function, 1, 1, 1025, &arguments, 32));
-  TOO_LARGE(function, &arguments);
+  TOO_LARGE(&arguments);
   queued_work_needs_a_wait(arguments);
   a_forked_child_is_refused();
 

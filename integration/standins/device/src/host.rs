@@ -130,7 +130,7 @@ unsafe extern "C" {
     fn fesetenv(environment: *const FloatEnvironment) -> c_int;
 }
 
-/// Runs the driver's code, which shares neither the thread's floating-point mode and flags nor its `errno`.
+/// Runs `body` apart from the thread's floating-point mode and flags, and its `errno`.
 pub(crate) fn isolated<T>(body: impl FnOnce() -> T) -> T {
     const FE_DFL_ENV: *const FloatEnvironment = std::ptr::without_provenance(usize::MAX);
     let mut saved = FloatEnvironment::default();

@@ -1,4 +1,4 @@
-//! AMD's `printf`: a thread begins a message, appends the format and the values, and marks the last.
+//! AMD's `printf`: a thread begins a message, appends its format and values, and marks the last.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};

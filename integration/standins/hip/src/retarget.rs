@@ -1,5 +1,5 @@
-//! Turns LLVM IR for AMD GPUs into PTX. The two targets number their address spaces alike, so little
-//! but names has to change.
+//! Turns LLVM IR for AMD GPUs into PTX. The two targets number their address spaces alike, so
+//! little but names has to change.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
