@@ -50,3 +50,25 @@ pub fn has_handler(signal: c_int) -> bool {
     };
     ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_blocked(signal: c_int) -> bool {
+        // SAFETY: all zeroes is a set, and the calls touch only that.
+        unsafe {
+            let mut mask = mem::zeroed();
+            libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut mask);
+            libc::sigismember(&mask, signal) == 1
+        }
+    }
+
+    #[test]
+    fn only_a_thread_that_was_started_meanwhile_stays_deaf() {
+        let thread =
+            blocked(|| std::thread::spawn(|| [libc::SIGTERM, libc::SIGSEGV].map(is_blocked)));
+        assert_eq!(thread.join().unwrap(), [true, false]);
+        assert!(!is_blocked(libc::SIGTERM));
+    }
+}

@@ -116,3 +116,56 @@ pub fn cpus() -> u64 {
     }
     KNOWN.load(Ordering::Relaxed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::plan::{READ, WHOLLY, WRITTEN};
+    use super::*;
+
+    /// 85 ms on one thread of the host.
+    const HEAVY: Estimate = Estimate {
+        host: 1_000_000_000,
+        device: 1_000_000_000,
+        chain: 1000,
+        launches: 1,
+        fetches: 0,
+        prints: 0,
+    };
+
+    fn range(bytes: i64, flags: u64) -> Range {
+        Range { bytes, flags, ..Range::default() }
+    }
+
+    #[test]
+    fn each_cost_alone_can_keep_a_call_on_the_host() {
+        assert!(saving(&HEAVY, &[range(1 << 20, READ)], 1).is_some());
+        let costly = [
+            Estimate { device: i64::MAX, ..HEAVY },
+            Estimate { chain: HEAVY.host, ..HEAVY },
+            Estimate { launches: 1_000_000, ..HEAVY },
+            Estimate { fetches: i64::MAX, ..HEAVY },
+        ];
+        assert_eq!(costly.map(|estimate| saving(&estimate, &[], 1)), [None; 4]);
+        let rows = Range { rows: 100_000_000, row_stride: 8, ..range(1, READ) };
+        for range in [range(10 << 30, READ), range(i64::MAX, WRITTEN), rows] {
+            assert_eq!(saving(&HEAVY, &[range, range], 1), None);
+        }
+    }
+
+    #[test]
+    fn more_cpus_and_more_copies_leave_less_to_save() {
+        let saved = |flags, cpus| saving(&HEAVY, &[range(1 << 20, flags)], cpus).unwrap();
+        assert!(saved(READ, 8) < saved(READ, 1) / 2);
+        assert!(saved(WRITTEN, 1) < saved(WRITTEN | WHOLLY, 1));
+        assert_eq!(saved(WRITTEN, 1), saved(WRITTEN | WHOLLY | READ, 1));
+    }
+
+    #[test]
+    fn savings_add_up_to_the_start_up() {
+        let missed = Missed(AtomicU64::new(0));
+        let repaid =
+            [START_UP / 2, START_UP / 4, START_UP / 2].map(|one| missed.repays_start_up(one));
+        assert_eq!(repaid, [false, false, true]);
+        assert!(Missed(AtomicU64::new(0)).repays_start_up(u64::MAX));
+    }
+}

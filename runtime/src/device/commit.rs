@@ -56,3 +56,32 @@ fn for_each_change<const N: usize>(new: &[u8], old: &[u8], mut run: impl FnMut(u
         run(pending, &new[pending..end]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        /// Runs of up to 600 bytes, so that some groups change wholly and some not at all.
+        #[test]
+        fn exactly_the_changed_granules_are_stored(
+            runs in vec((prop_oneof![1..4_usize, 1..600_usize], 0..2_u8), 0..12),
+            shift in 0..4,
+        ) {
+            const FOREIGN: u8 = 9;
+            let granule = 1_usize << shift;
+            let new: Vec<u8> = runs.iter().flat_map(|&(length, byte)| vec![byte; length]).collect();
+            let mut memory = vec![FOREIGN; new.len()];
+            let to = memory.as_mut_ptr().expose_provenance();
+            // SAFETY: all of `memory` may be written.
+            unsafe { store_changes(to, &new, &vec![0; new.len()], granule) };
+            for (stored, new) in memory.chunks(granule).zip(new.chunks(granule)) {
+                let untouched = vec![FOREIGN; new.len()];
+                prop_assert_eq!(stored, if new.contains(&1) { new } else { &untouched });
+            }
+        }
+    }
+}

@@ -163,7 +163,9 @@ impl Driver {
             symbols::NO_DEVICE => "no device, ",
             symbols::NO_BINARY => "no code for this device, ",
             symbols::CUDA_STUB_LIBRARY => "the driver is a stub, ",
-            symbols::INSUFFICIENT_DRIVER | symbols::CUDA_PTX_TOO_NEW => "the driver is too old, ",
+            symbols::HIP_INSUFFICIENT_DRIVER | symbols::CUDA_PTX_TOO_NEW => {
+                "the driver is too old, "
+            }
             _ => "",
         };
         let function = function.to_string_lossy();
@@ -171,6 +173,7 @@ impl Driver {
         let text = intern(&format!("{}: {meaning}{name}", function.trim_end_matches("_v2")));
         match status {
             symbols::OUT_OF_MEMORY => return Reason::NoMemory(text),
+            symbols::NO_BINARY => return Reason::ForeignCode(text),
             symbols::DEINITIALISED | symbols::ILLEGAL_ADDRESS | symbols::LAUNCH_FAILED => {
                 self.set_poison(Reason::Fault(text));
             }

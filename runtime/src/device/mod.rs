@@ -23,6 +23,8 @@ mod spread;
 mod staging;
 mod symbols;
 mod transfer;
+#[cfg(test)]
+mod vendor_tests;
 
 pub use abi::{TABLE, Table};
 pub use process::{note_fork, unload};

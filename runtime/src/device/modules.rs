@@ -53,18 +53,20 @@ impl Module {
 pub struct Modules(Mutex<Vec<(Vec<u8>, &'static Result<Module>)>>);
 
 impl Modules {
-    /// The first of `codes` that loads, or else the first error. The outer error may pass.
+    /// The first of `codes` that loads, or else the most telling error. The outer error may pass.
     pub fn load_first(&self, current: Current, codes: &[Code]) -> Result<&'static Result<Module>> {
-        let mut first_error = None;
+        let mut errors = Vec::new();
         for code in codes {
             let outcome = self.load(current, code.bytes)?;
             if outcome.is_ok() {
                 return Ok(outcome);
             }
-            first_error.get_or_insert(outcome);
+            errors.push(outcome);
         }
         static NO_CODE: Result<Module> = Err(Reason::NO_CODE);
-        Ok(first_error.unwrap_or(&NO_CODE))
+        let telling =
+            errors.into_iter().min_by_key(|error| matches!(error, Err(Reason::ForeignCode(_))));
+        Ok(telling.unwrap_or(&NO_CODE))
     }
 
     fn load(&self, current: Current, code: &[u8]) -> Result<&'static Result<Module>> {
@@ -93,5 +95,20 @@ impl Modules {
         }
         tried.clear();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ptx_suits_later_devices_unless_it_has_a_suffix() {
+        let suited = |architecture| {
+            [89, 90, 100].map(|device| Code { architecture, bytes: &[] }.suits(device))
+        };
+        assert_eq!(suited(c"sm_90"), [false, true, true]);
+        assert_eq!(suited(c"sm_90a"), [false, true, false]);
+        assert_eq!(suited(c"gfx90a"), [false; 3]);
     }
 }

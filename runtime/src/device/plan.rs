@@ -259,3 +259,76 @@ unsafe fn row_starts(range: &Range) -> Result<Vec<usize>> {
     }
     Ok(starts)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn any_range() -> impl Strategy<Value = Range> {
+        (1000..1400_usize, -50..50_isize, -2..120_i64, 0..16_u64, 1..25_usize).prop_map(
+            |(base, offset, bytes, flags, granule)| Range {
+                base,
+                offset,
+                bytes,
+                flags,
+                granule,
+                ..Range::default()
+            },
+        )
+    }
+
+    proptest! {
+        #[test]
+        fn each_byte_has_one_place_and_the_treatment_of_its_ranges(ranges in vec(any_range(), 0..6)) {
+            // SAFETY: there are no tables.
+            let plan = unsafe { Plan::new(&ranges) }.unwrap();
+            let mut places = BTreeMap::new();
+            for (block, Block { size, parts }) in plan.blocks.iter().enumerate() {
+                for part in parts {
+                    prop_assert!(part.offset + part.size() <= *size);
+                    for at in 0..part.size() {
+                        let (address, _) = part.pieces(at..at + 1).next().unwrap();
+                        prop_assert!(places.insert(address, (block, part, at)).is_none());
+                    }
+                }
+            }
+            let span = |range: &Range| range.behind(range.base).unwrap_or(0..0);
+            for address in 900..1600 {
+                let covering = || ranges.iter().zip(&plan.bases).filter(|(range, _)| span(range).contains(&address));
+                let any = |test: fn(&Range) -> bool| covering().any(|(range, _)| test(range));
+                prop_assert_eq!(places.contains_key(&address), any(|_| true));
+                let Some(&(block, part, at)) = places.get(&address) else { continue };
+                prop_assert_eq!((part.offset + at) % 256, address % 256);
+                prop_assert_eq!(part.is_copied_in, any(Range::is_read) || !any(Range::is_wholly_written));
+                prop_assert_eq!(part.is_mapped, any(Range::is_mapped));
+                prop_assert_eq!(part.store == Store::Everything, any(Range::is_wholly_written));
+                prop_assert_eq!(part.store != Store::Nothing, any(Range::is_written));
+                for (range, &base) in covering() {
+                    let offset = (part.offset + at).wrapping_add(range.base).wrapping_sub(address);
+                    prop_assert_eq!(base, Base::Within { block, offset });
+                    let starts_a_store = (address - span(range).start) % range.granule == 0;
+                    if let Store::Changes { granule } = part.store && range.is_written() && starts_a_store {
+                        prop_assert_eq!(at % granule, 0);
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn pieces_skip_the_padding_between_rows() {
+        let table = [5000_usize, 3000, 4000];
+        let base = table.as_ptr().expose_provenance();
+        let range =
+            Range { base, offset: 4, bytes: 20, rows: 3, row_stride: 8, ..Range::default() };
+        // SAFETY: the table is not claimed to be mapped.
+        let plan = unsafe { Plan::new(&[range]) }.unwrap();
+        let pieces: Vec<_> = plan.blocks[0].parts[0].pieces(8..70).collect();
+        assert_eq!(pieces, [(5012, 8..20), (3004, 32..52), (4004, 64..70)]);
+    }
+}

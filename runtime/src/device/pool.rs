@@ -64,3 +64,22 @@ impl<B: Buffer> Pool<B> {
         lock(&self.idle).drain(..).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Buffer for usize {
+        fn capacity(&self) -> usize {
+            *self
+        }
+    }
+
+    #[test]
+    fn the_oldest_buffers_go_and_the_tightest_is_taken() {
+        let pool = Pool::new(1000);
+        assert_eq!(pool.put([500, 400, 150, 100, 90]), [500]);
+        assert_eq!([95, 95, 95].map(|bytes| pool.take(bytes)), [Some(100), Some(150), None]);
+        assert_eq!(pool.drain(), [400, 90]);
+    }
+}

@@ -13,6 +13,8 @@ pub enum Reason {
     Fault(&'static CStr),
     /// A fault that freeing memory may mend.
     NoMemory(&'static CStr),
+    /// A fault that says only that some code is for another device.
+    ForeignCode(&'static CStr),
 }
 
 pub type Result<T> = std::result::Result<T, Reason>;
@@ -38,7 +40,10 @@ impl Reason {
     pub const NO_HOST_MEMORY: Self = Self::NoMemory(c"out of memory on the host");
 
     pub fn text(self) -> &'static CStr {
-        let (Self::Refusal(text) | Self::Fault(text) | Self::NoMemory(text)) = self;
+        let (Self::Refusal(text)
+        | Self::Fault(text)
+        | Self::NoMemory(text)
+        | Self::ForeignCode(text)) = self;
         text
     }
 

@@ -20,7 +20,6 @@ pub type Address = u64;
 /// The two vendors number these alike.
 pub const OUT_OF_MEMORY: Status = 2;
 pub const DEINITIALISED: Status = 4;
-pub const INSUFFICIENT_DRIVER: Status = 35;
 pub const NO_DEVICE: Status = 100;
 pub const NO_BINARY: Status = 209;
 pub const ILLEGAL_ADDRESS: Status = 700;
@@ -31,6 +30,7 @@ pub const PARAMETER_SIZE: usize = 2;
 pub const CUDA_STUB_LIBRARY: Status = 34;
 pub const CUDA_PTX_TOO_NEW: Status = 222;
 pub const CUDA_CAPABILITY: [c_int; 2] = [75, 76];
+pub const HIP_INSUFFICIENT_DRIVER: Status = 35;
 
 impl Vendor {
     pub fn name(self) -> &'static str {
@@ -92,6 +92,11 @@ macro_rules! functions {
         }
 
         impl $table {
+            /// Each function's names, then its result and parameters.
+            #[cfg(test)]
+            pub const DECLARED: &[(&[&CStr], &[&str])] =
+                &[$((&[$($name),+], &[stringify!($result) $(, stringify!($parameter))*])),*];
+
             pub fn find(library: &Library, vendor: Vendor) -> Result<Self> {
                 // SAFETY: the signatures are those of the vendors' headers.
                 Ok(unsafe { Self { $($field: find(library, name(&[$($name),+], vendor))?,)* } })
@@ -100,7 +105,7 @@ macro_rules! functions {
     };
 }
 
-fn name(names: &[&'static CStr], vendor: Vendor) -> &'static CStr {
+pub fn name(names: &[&'static CStr], vendor: Vendor) -> &'static CStr {
     vendor.pick(names[0], names[names.len() - 1])
 }
 

@@ -51,6 +51,17 @@ pub fn succeed(command: &mut Command) -> Output {
     Output { stdout, stderr }
 }
 
+fn compile_stub(source: &str, directory: &Path) -> PathBuf {
+    let object = directory.join(source).with_extension("o");
+    succeed(
+        command("clang-22")
+            .args(["-c", "-O2", "-fPIC", "-ffreestanding", "-fno-stack-protector"])
+            .args(["-fvisibility=hidden", "-Wall", "-Wextra", "-Werror", "-o"])
+            .args([&object, &in_crate("stub").join(source)]),
+    );
+    object
+}
+
 /// How to build a program.
 pub struct Build {
     driver: Command,
@@ -66,16 +77,15 @@ impl Build {
     /// The stub is compiled by clang, whatever the driver.
     pub fn with(mut driver: Command, source: &str) -> Self {
         let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let stub = directory.path().join("stub.o");
-        succeed(
-            command("clang-22")
-                .args(["-c", "-O2", "-fPIC", "-ffreestanding", "-fno-stack-protector"])
-                .args(["-fvisibility=hidden", "-Wall", "-Wextra", "-Werror", "-o"])
-                .args([&stub, &in_crate("stub/stub.c")]),
-        );
+        let stub = compile_stub("stub.c", directory.path());
         driver.args(["-O1", "-fPIC", "-Wall", "-Werror", "-I"]).arg(in_crate("stub"));
         driver.args([in_crate("tests/programs").join(source), stub]);
         Self { driver, directory, runtime_dir: runtime_dir() }
+    }
+
+    pub fn with_device_stub(mut self) -> Self {
+        self.driver.arg(compile_stub("device.c", self.directory.path()));
+        self
     }
 
     pub fn flags(mut self, flags: &[&str]) -> Self {
