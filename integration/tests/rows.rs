@@ -166,3 +166,66 @@ fn vectors_of_vectors() {
         .optimised("// elimination", "Blocked")
         .optimised("// alignment", "Wavefront");
 }
+
+/// Runs `body` on two `vector<vector<int>>`, after `arrange`.
+#[track_caller]
+fn check_vectors(arrange: &str, body: &str) -> Checked {
+    let source = format!(
+        r#"#include "check.h"
+        #include <algorithm>
+        #include <vector>
+        typedef std::vector<std::vector<int>> Matrix;
+        HELPER void kernel(Matrix &a, Matrix &b) {{
+          {body}
+        }}
+        __attribute__((optnone)) int main() {{
+          Matrix a(37, std::vector<int>(4000)), b = a;
+          {arrange}
+          unsigned state = 1;
+          for (Matrix *m : {{&a, &b}})
+            for (auto &row : *m) for (int &x : row) x = (state = state * 69069 + 1) >> 24;
+          kernel(a, b);
+          for (Matrix *m : {{&a, &b}}) for (auto &row : *m) REPORT("row", row.data(), row.size());
+        }}"#
+    );
+    check_cpp(&source, &["-O2"])
+}
+
+#[test]
+fn rows_may_give_their_own_length_if_all_have_one() {
+    for body in [
+        "for (size_t i = 0; i < a.size(); i++) // nest
+          for (size_t j = 0; j < a[i].size(); j++) a[i][j] = a[i][j] * 3 + b[i][j];",
+        "for (int i = a.size() - 1; i >= 0; i--) { // nest
+          int m = a[i].size();
+          for (int j = 0; j < m; j++) b[i][j] += a[i][j] * i;
+        }",
+        "for (auto &row : a) for (int &x : row) x = x * x + 1; // nest",
+    ] {
+        check_vectors("", body).optimised("// nest", "Parallel").says("// nest", "row pointers");
+        for flaw in ["a[0].clear();", "a[36].pop_back();"] {
+            check_vectors(flaw, body).took("// nest", Taken::Original);
+        }
+    }
+}
+
+#[test]
+fn ragged_rows_that_are_only_read_need_no_one_length() {
+    let body = "std::vector<long> sums(37);
+        for (size_t i = 0; i < a.size(); i++) { // nest
+          int sum = 0;
+          for (int x : a[i]) sum ^= x;
+          sums[i] = sum;
+        }
+        b[0][0] = sums[5];";
+    check_vectors("a[5].resize(7);", body).optimised("// nest", "Parallel");
+}
+
+#[test]
+fn the_least_of_a_list_is_part_of_a_recurrence() {
+    let body = "for (size_t i = 1; i < a.size(); i++) // nest
+          for (size_t j = 1; j < a[i].size(); j++)
+            a[i][j] = std::min({a[i - 1][j] + 9, a[i][j - 1] + 9, a[i - 1][j - 1] + b[i][j]})
+                    - std::max({b[i][j], 100, b[i - 1][j], b[i][j - 1]}) / 64;";
+    check_vectors("", body).optimised("// nest", "Wavefront");
+}

@@ -8,6 +8,7 @@ mod names;
 mod prepare;
 mod refusal;
 mod region;
+mod searches;
 mod structure;
 mod tidy;
 mod types;

@@ -2,6 +2,7 @@
 
 use crate::calls::is_understood;
 use crate::refusal::{Lifted, Unliftable};
+use crate::searches::unroll_searches;
 use docc_llvm::{Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
 use std::collections::HashSet;
 
@@ -73,7 +74,11 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
         host.run_passes(copy, "sroa<preserve-cfg>,jump-threading");
     }
     host.run_passes(copy, CLEAN_UP);
-    let flow = ControlFlow::of(host, copy);
+    let mut flow = ControlFlow::of(host, copy);
+    if unroll_searches(&flow) {
+        host.run_passes(copy, &format!("instsimplify,{CLEAN_UP}"));
+        flow = ControlFlow::of(host, copy);
+    }
     flow.children(None).for_each(hoist_thread_local_addresses);
     flow
 }

@@ -7,9 +7,15 @@
 use crate::Variables;
 use crate::access::{Access, accesses};
 use crate::bounds::{LARGE, Scope, hull, non_negative, primitive, sample};
-use docc_sdfg::{Assumption, Condition, ContainerId, Dimension, Expr, Reason, Sdfg, Subset, visit};
+use crate::rounds::period;
+use docc_sdfg::{
+    Assumption, Atom, Condition, ContainerId, Dimension, Expr, Reason, Sdfg, Subset, visit,
+};
 use num_integer::gcd;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// In elements or rows. A smaller distance is more likely one between fields or neighbours.
+const MIN_PLANE: i128 = 16;
 
 pub fn delinearise(sdfg: &mut Sdfg) {
     let mut all = accesses(&sdfg.body, &Scope::default());
@@ -93,7 +99,9 @@ fn cannot_wrap(sdfg: &Sdfg, members: &[&mut Access]) -> Option<Checks> {
 /// Gives the accesses dimensions, if that can hold, and returns what the guard must check.
 fn split_array(sdfg: &Sdfg, parameters: &Variables, members: &mut [&mut Access]) -> Option<Checks> {
     let (mut subsets, mut checks) = (subsets_of(members), Checks::new());
-    for stride in strides(members)? {
+    let rounds = period(sdfg);
+    let planes = rounds.and_then(|_| plane_stride(members));
+    for stride in planes.into_iter().chain(strides(members, rounds)?) {
         for (subset, access) in subsets.iter_mut().zip(members.iter()) {
             let index = quotient(&subset.offset, &stride, &access.scope);
             subset.offset = &subset.offset - &index * &stride;
@@ -109,8 +117,38 @@ fn split_array(sdfg: &Sdfg, parameters: &Variables, members: &mut [&mut Access])
     })
 }
 
+/// No counter moves from one plane of `u[t % 2][i]` to the other once the steps are unrolled. So
+/// this is the least distance between the first stores of the steps, if they are otherwise alike.
+fn plane_stride(members: &[&mut Access]) -> Option<Expr> {
+    let mut firsts: Vec<_> = members.iter().filter(|access| access.writes).collect();
+    firsts.dedup_by_key(|access| access.scope.conditions.first().cloned());
+    let parts = |access: &Access| {
+        let terms = access.memlet.subset.offset.terms().iter().cloned();
+        let moves = |atom: &Atom| atom.mentions(&|id| access.scope.is_counter(id));
+        let (moving, fixed): (Vec<_>, Vec<_>) = terms.partition(|term| term.0.iter().any(moves));
+        let slopes = access
+            .scope
+            .loops
+            .iter()
+            .map(|range| Expr::from_terms(moving.clone()).slope(range.counter));
+        Some((slopes.collect::<Option<Vec<Expr>>>()?, Expr::from_terms(fixed)))
+    };
+    let (slopes, origin) = parts(firsts.first()?)?;
+    let gap = |access: &&&mut Access| {
+        let gap = parts(access).filter(|(own, _)| *own == slopes)?.1 - &origin;
+        Some(primitive(&(&gap * gap.leading_term()?.1.signum())))
+    };
+    let (content, shape) = firsts.iter().filter_map(gap).min()?;
+    let gap = &shape * content;
+    let is_inside = |slope: &Expr| match (slope.as_constant(), gap.as_constant()) {
+        (Some(slope), Some(gap)) => gap >= MIN_PLANE * slope.abs(),
+        _ => gap.degree() >= slope.degree() && primitive(slope).1 != shape,
+    };
+    (slopes.first()?.is_zero() && slopes.iter().all(is_inside)).then_some(gap)
+}
+
 /// The strides that the counters move by, largest first, leaving out the innermost.
-fn strides(members: &[&mut Access]) -> Option<Vec<Expr>> {
+fn strides(members: &[&mut Access], rounds: Option<(ContainerId, i128)>) -> Option<Vec<Expr>> {
     let mut symbolic: Vec<(Expr, i128)> = Vec::new();
     let mut constant: BTreeSet<Vec<(i128, bool)>> = BTreeSet::new();
     for access in members {
@@ -122,6 +160,10 @@ fn strides(members: &[&mut Access]) -> Option<Vec<Expr>> {
             }
             let Some((_, sign)) = slope.leading_term() else { continue };
             let (content, shape) = primitive(&(&slope * sign.signum()));
+            // It is each step of a round that moves by a row.
+            let steps =
+                rounds.filter(|(counter, _)| *counter == range.counter).map_or(1, |it| it.1);
+            let content = content / gcd(content, steps);
             match symbolic.iter_mut().find(|(known, _)| *known == shape) {
                 _ if shape.degree() == 0 => {
                     own.push((content, (&range.end - &range.start).as_constant().is_none()));

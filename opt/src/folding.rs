@@ -185,32 +185,8 @@ impl Folding {
         self.all(reads).filter(|found| *found != Foldable::default())
     }
 
-    /// Each set of operands whose being constant would change the operation's result.
     fn hazards(&self, operation: &Operation) -> Vec<Foldable> {
-        let inputs = operation.inputs.as_slice();
-        let sets = match &operation.kind {
-            OperationKind::Tasklet(Tasklet::Math(MathFn::FMulAdd))
-                if !inputs[..2].iter().any(scales_exactly) =>
-            {
-                vec![&inputs[..2]]
-            }
-            OperationKind::Call(call) if call.effects != Effects::FloatFlags => {
-                match &call.callee {
-                    Callee::Symbol(name) if name.trim_start_matches("llvm.").starts_with("pow") => {
-                        inputs.chunks(1).collect()
-                    }
-                    Callee::Symbol(name)
-                        if name.starts_with("sqrt")
-                            || name.starts_with("llvm.") && is_exact(name) =>
-                    {
-                        vec![]
-                    }
-                    _ => vec![inputs],
-                }
-            }
-            _ => vec![],
-        };
-        sets.into_iter().filter_map(|set| self.of(set)).collect()
+        foldable_operands(operation).into_iter().filter_map(|set| self.of(set)).collect()
     }
 
     /// With a constant addend too, clang would fold all three at once, and fuse after all.
@@ -237,6 +213,30 @@ impl Folding {
             condition => sdfg.assume(Reason::NotFolded, condition),
         }
         Ok(())
+    }
+}
+
+/// Each set of operands whose being constant would change the operation's result.
+pub(crate) fn foldable_operands(operation: &Operation) -> Vec<&[Operand]> {
+    let inputs = operation.inputs.as_slice();
+    match &operation.kind {
+        OperationKind::Tasklet(Tasklet::Math(MathFn::FMulAdd))
+            if !inputs[..2].iter().any(scales_exactly) =>
+        {
+            vec![&inputs[..2]]
+        }
+        OperationKind::Call(call) if call.effects != Effects::FloatFlags => match &call.callee {
+            Callee::Symbol(name) if name.trim_start_matches("llvm.").starts_with("pow") => {
+                inputs.chunks(1).collect()
+            }
+            Callee::Symbol(name)
+                if name.starts_with("sqrt") || name.starts_with("llvm.") && is_exact(name) =>
+            {
+                vec![]
+            }
+            _ => vec![inputs],
+        },
+        _ => vec![],
     }
 }
 

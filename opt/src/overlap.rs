@@ -5,6 +5,7 @@ use crate::access::{Access, accesses};
 use crate::bounds::{Scope, hull, non_negative};
 use crate::origins::{Origin, Origins};
 use crate::refusal::describe;
+use crate::rounds::written_back;
 use crate::rows::{self, RowSet, Table};
 use crate::{Refusal, Variables};
 use docc_sdfg::{
@@ -69,13 +70,18 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     let errno = errno_group(sdfg);
     let mut groups: Vec<Group> = Vec::new();
     let mut group_of_access = Vec::new();
+    let (closing, cells) = written_back(sdfg).unwrap_or_default();
     for access in accesses(&sdfg.body, &Scope::default()) {
+        // It stands for accesses all through the original loop, which nothing else may meet.
+        let is_hidden = access.writes && access.item == closing && cells.contains(&&access.memlet);
         let key = (access.memlet.base, access.memlet.class);
-        let index = groups.iter().take_while(|group| (group.base(), group.class()) != key).count();
+        let is_other =
+            |group: &&Group| is_hidden || group.is_hidden || (group.base(), group.class()) != key;
+        let index = groups.iter().take_while(is_other).count();
         if index == MAX_GROUPS {
             return Err(Refusal::TooComplex);
         } else if index == groups.len() {
-            groups.push(Group { members: Vec::new(), writes: false, is_hidden: false });
+            groups.push(Group { members: Vec::new(), writes: false, is_hidden });
         }
         groups[index].writes |= access.writes;
         groups[index].members.push(access);
@@ -83,7 +89,8 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     }
     for assumption in &sdfg.assumptions {
         if let Assumption::Invariant { operation, .. } = assumption {
-            groups.extend(operation.loaded().map(|memlet| Group::hidden(memlet.clone(), false)));
+            let loads = operation.loaded().filter(|memlet| !cells.contains(memlet));
+            groups.extend(loads.map(|memlet| Group::hidden(memlet.clone(), false)));
         }
     }
 

@@ -1,14 +1,14 @@
 //! Unrolls a time loop that swaps its buffers, by as many steps as bring them back to their places.
 //! Each copy of the body then has fixed bases, which the guard and the analyses can reason about.
+//!
+//! This comes after folding, and takes the loops that could not be raised in rounds for its sake.
 
 use crate::rewrite::{Renaming, renamed, substituted};
+use crate::rounds::{MAX_OPERATIONS, MAX_PERIOD, ROUND};
 use crate::{Variables, remove_dead_code, scalars};
 use docc_sdfg::visit::{self, join_blocks, split_blocks};
 use docc_sdfg::{Condition, ContainerId, Expr, Loop, Node, Operation, Sdfg, Tasklet, Type};
 use std::slice::from_ref;
-
-const MAX_PERIOD: usize = 4;
-const MAX_OPERATIONS: usize = 600;
 
 pub fn unroll_rotation(sdfg: &mut Sdfg) {
     let Some(position) = sdfg.body.iter().position(|node| node.as_loop().is_some()) else { return };
@@ -71,13 +71,13 @@ fn unrolled(sdfg: &mut Sdfg, position: usize) -> Option<Vec<Node>> {
     let (mut holds, mut steps) = (initial.clone(), Vec::new());
     while steps.is_empty() || holds != initial {
         let step = propagate(sdfg, &body, &mut holds);
-        if steps.len() == MAX_PERIOD || step.len() > work.len() {
+        if steps.len() as i128 == MAX_PERIOD || step.len() > work.len() {
             return None;
         }
         steps.push(join_blocks(step));
         holds.retain(|variable, _| rotating.contains(variable));
     }
-    let (period, round) = (steps.len() as i128, sdfg.add_variable("round", Type::INDEX));
+    let (period, round) = (steps.len() as i128, sdfg.add_variable(ROUND, Type::INDEX));
     let copy = |(index, step): (i128, &Vec<Node>)| {
         let now = &time.start + Expr::symbol(round) * period + index;
         let step = substituted(step, time.counter, &now);

@@ -58,7 +58,7 @@ fn analysis(target: &Target) -> [Stage; 9] {
         ("selections", |sdfg| infallibly(docc_opt::select_values, sdfg)),
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
-        ("raise", docc_opt::raise),
+        ("raise", docc_opt::raise_hopefully),
         ("size", estimate_work),
         ("folding", docc_opt::follow_constant_folding),
         // After folding, whose questions are about the loops as clang has them.

@@ -168,6 +168,15 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
         }
     }
     let checks = |wanted: fn(&Assumption) -> bool| sdfg.assumptions.iter().any(wanted);
+    if docc_opt::transform::has_private_scratch(sdfg) {
+        phrases.push("each thread has its own copy of a scratch array");
+    }
+    if docc_opt::has_rounds(sdfg) {
+        phrases.push("it is unrolled until its buffers or subscripts come round");
+    }
+    if checks(|one| matches!(one, Assumption::Holds { reason: Reason::RowsApart, .. })) {
+        phrases.push("its row pointers are taken as a two-dimensional array");
+    }
     let overlap = checks(|one| {
         matches!(
             one,

@@ -89,3 +89,15 @@ ONCE int32_t __docc_v1_rows_apart(const struct rows *first, const struct rows *s
   __docc_v1_release(b);
   return are_apart;
 }
+
+ONCE int32_t __docc_v1_rows_same_length(const char *begins, const char *ends, int64_t count,
+                                        int64_t stride, int64_t length) {
+  ROLLED for (int64_t index = 0; index < count; index++) {
+    uintptr_t begin, end;
+    __builtin_memcpy(&begin, begins + index * stride, sizeof begin);
+    __builtin_memcpy(&end, ends + index * stride, sizeof end);
+    if (end - begin != (uintptr_t)length)
+      return 0;
+  }
+  return 1;
+}

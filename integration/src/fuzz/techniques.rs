@@ -7,17 +7,14 @@ use crate::Location;
 use crate::profile::{Entry, Route};
 use crate::remarks::Remark;
 
-/// No remark names these. A generator marks the line of a loop that cannot run in parallel or in
-/// tiles without one, as `// needs rows`.
-pub(super) const ROWS: &str = "rows";
-pub(super) const ROTATION: &str = "rotating buffers";
-pub(super) const SCRATCH: &str = "private scratch";
-const MARKED: [&str; 3] = [ROWS, ROTATION, SCRATCH];
 /// Counted where the guard refused, rather than where it passed.
 const ROWS_REFUSED: &str = "rows that overlap";
 
 /// A technique, and the words by which a remark tells of it.
-const WORDED: [(&str, &str); 9] = [
+const WORDED: [(&str, &str); 12] = [
+    ("rows", "row pointers"),
+    ("rounds", "come round"),
+    ("private scratch", "scratch array"),
     ("fusion", "fused with"),
     ("products", "matrix product"),
     ("lanes", "run in vector lanes"),
@@ -30,10 +27,10 @@ const WORDED: [(&str, &str); 9] = [
 ];
 
 pub fn all() -> impl Iterator<Item = &'static str> {
-    WORDED.into_iter().map(|(name, _)| name).chain(MARKED).chain([ROWS_REFUSED])
+    WORDED.into_iter().map(|(name, _)| name).chain([ROWS_REFUSED])
 }
 
-pub fn that_ran(program: &str, remarks: &[Remark], profile: &[Entry]) -> BTreeSet<&'static str> {
+pub fn that_ran(remarks: &[Remark], profile: &[Entry]) -> BTreeSet<&'static str> {
     let mut found = BTreeSet::new();
     for entry in profile.iter().filter(|entry| entry.calls > 0) {
         if let Route::Original { refusal } = &entry.route {
@@ -48,14 +45,6 @@ pub fn that_ran(program: &str, remarks: &[Remark], profile: &[Entry]) -> BTreeSe
             let told = WORDED.iter().filter(|(_, words)| remark.sentence.contains(words));
             found.extend(told.map(|(name, _)| name));
         }
-        let line = program.lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default();
-        let is_shown = |name: &&str| match *name {
-            // Strips would keep the order in which a shared array is used.
-            SCRATCH => entry.summary == "Parallel",
-            _ => !["Roundtrip", "Reordered"].contains(&entry.summary.as_str()),
-        };
-        let is_marked = |name: &&str| line.contains(&format!("// needs {name}"));
-        found.extend(MARKED.into_iter().filter(is_marked).filter(is_shown));
     }
     found
 }
@@ -70,9 +59,9 @@ mod tests {
         let said = "x.c:1:1: remark: it runs in blocks [Blocked] [-Rpass=docc]";
         let ran = |route: &str| {
             let profile = profile::parse(&format!("docc: f at x.c:1:1: Blocked: {route}")).unwrap();
-            that_ran("for (;;) // needs rows", &remarks::parse(said).unwrap(), &profile)
+            that_ran(&remarks::parse(said).unwrap(), &profile)
         };
-        assert_eq!(ran("optimised, calls=1 seconds=0.5 threads=2"), ["blocks", ROWS].into());
+        assert_eq!(ran("optimised, calls=1 seconds=0.5 threads=2"), ["blocks"].into());
         assert_eq!(ran("original (rows overlap), calls=1"), [ROWS_REFUSED].into());
     }
 }

@@ -124,7 +124,7 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outc
     let run = executable.run().threads(settings.threads).any_size().profiled();
     let found = run.timeout(TIMEOUT).output()?;
     let (remarks, profile) = (executable.remarks()?, found.profile()?);
-    let techniques = techniques::that_ran(&fs::read_to_string(source.path())?, &remarks, &profile);
+    let techniques = techniques::that_ran(&remarks, &profile);
     Ok((expected, found, Outcome::Agreed { remarks, profile, techniques }))
 }
 

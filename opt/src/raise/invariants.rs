@@ -6,6 +6,7 @@ use super::value::Needs;
 use crate::origins::Origins;
 use docc_sdfg::{
     Assumption, Condition, ContainerId, Expr, Memlet, Node, Operand, Operation, Place, Tasklet,
+    Type,
 };
 use std::collections::{BTreeMap, HashMap};
 
@@ -39,6 +40,8 @@ pub struct Invariants {
     placed: Vec<(usize, Condition)>,
     /// The body's stores so far, in the order of the text.
     pub stores: Vec<Memlet>,
+    /// The variables that stand in for memory which the body writes.
+    cells: Vec<ContainerId>,
 }
 
 impl Invariants {
@@ -48,6 +51,13 @@ impl Invariants {
             operation: self.all[*index].operation.clone(),
         };
         self.placed.iter().map(assumption).collect()
+    }
+
+    /// The original may load a cell anywhere in the body, so after any of its stores.
+    pub fn note_cell(&mut self, variable: ContainerId) {
+        self.cells.push(variable);
+        let loads = self.all.iter_mut().filter(|invariant| invariant.sites.contains(&variable));
+        loads.for_each(|load| load.stores_before = usize::MAX);
     }
 
     fn defining(&self, parameter: ContainerId) -> Option<usize> {
@@ -74,7 +84,7 @@ impl Raiser<'_> {
     pub(super) fn twin(&self, operand: &Operand) -> Option<Operand> {
         match operand {
             Operand::Constant(_) => Some(operand.clone()),
-            Operand::Scalar(id) if self.is_parameter(*id) => Some(operand.clone()),
+            Operand::Scalar(id) if self.is_invariant(*id) => Some(operand.clone()),
             Operand::Scalar(id) => self.environment.twin(*id).cloned(),
             Operand::Memory(_) | Operand::Symbolic(..) => None,
         }
@@ -92,16 +102,31 @@ impl Raiser<'_> {
         if *operation.as_tasklet()? == Tasklet::Copy && operation.as_load().is_none() {
             return inputs.into_iter().next();
         }
-        let mut hoisted = Operation { inputs, output: None, ..operation.clone() };
+        let hoisted = Operation { inputs, output: None, ..operation.clone() };
+        self.hoist_for(output, &self.sdfg.ty(output).clone(), hoisted, needs)
+    }
+
+    /// A parameter with the result of an operation on parameters, for the one that sets `site`.
+    pub(super) fn hoist_for(
+        &mut self,
+        site: ContainerId,
+        ty: &Type,
+        mut hoisted: Operation,
+        needs: &Needs,
+    ) -> Option<Operand> {
+        if self.struck_off.invariants.contains(&site) {
+            return None;
+        }
         let class = hoisted.loaded().next().and_then(|memlet| memlet.class);
-        let text = format!("{} {hoisted} {class:?}", self.sdfg.ty(output));
+        let text = format!("{ty} {hoisted} {class:?}");
         if self.invariants.all.len() >= MAX_INVARIANTS
             && !self.invariants.by_text.contains_key(&text)
         {
             return None;
         }
         let index = *self.invariants.by_text.entry(text).or_insert_with(|| {
-            hoisted.output = Some(Place::Scalar(self.sdfg.add_twin(output)));
+            let name = self.sdfg.containers[site].name.clone();
+            hoisted.output = Some(Place::Scalar(self.sdfg.add_variable(&name, ty.clone())));
             self.invariants.all.push(Invariant {
                 operation: hoisted,
                 sites: vec![],
@@ -113,11 +138,18 @@ impl Raiser<'_> {
         });
         let parameter = self.invariants.all[index].operation.assigned()?;
         if !self.guessing && !self.invariants.all[index].is_placed {
-            let safety = self.safety(&self.invariants.all[index].operation, needs)?;
+            let operation = &self.invariants.all[index].operation;
+            let mut safety = self.safety(operation, needs)?;
+            // A library node reads what all the iterations do.
+            safety.is_first &= operation.as_tasklet().is_some();
+            if !safety.is_first {
+                let even = self.row_pointers.checks.iter().copied().map(Condition::Flag);
+                safety.when = Condition::all(even.chain([safety.when]));
+            }
             self.invariants.place(index, safety);
             self.parameters.insert(parameter);
         }
-        self.invariants.all[index].sites.push(output);
+        self.invariants.all[index].sites.push(site);
         self.invariants.all[index].stores_before = self.invariants.stores.len();
         Some(Operand::Scalar(parameter))
     }
@@ -129,6 +161,7 @@ impl Raiser<'_> {
 
     fn may_trap(&self, operation: &Operation) -> bool {
         match (operation.as_tasklet(), operation.inputs.as_slice()) {
+            (None, _) => true,
             (_, [Operand::Memory(memlet)]) => !self.sdfg.is_readable(memlet),
             (Some(Tasklet::Binary(op)), [_, divisor]) if op.is_integer_division() => {
                 !matches!(divisor, Operand::Constant(value) if value.signed().is_some_and(|n| n > 0))
@@ -165,7 +198,8 @@ impl Raiser<'_> {
                 return None;
             }
         }
-        let unwrapped = self.frames.iter().flat_map(|frame| &frame.needs).map(|(_, c)| c.clone());
+        let needs = self.frames.iter().flat_map(|frame| &frame.needs).chain(&self.settled_on);
+        let unwrapped = needs.map(|(_, need)| need.clone());
         let when =
             Condition::all(unwrapped.chain(spare.into_iter().rev().map(Condition::non_negative)));
         Some(Safety { when, is_first })
@@ -208,7 +242,10 @@ impl Raiser<'_> {
                     || is_field && load.class != store.class && after < 0
             };
             if !self.invariants.stores.iter().all(is_apart) {
-                self.struck_off.invariants.extend(&invariant.sites);
+                let sites = invariant.sites.iter();
+                self.struck_off
+                    .invariants
+                    .extend(sites.filter(|id| !self.invariants.cells.contains(id)));
             }
         }
     }

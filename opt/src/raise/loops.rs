@@ -5,6 +5,7 @@ use super::trip_count::solve;
 use super::value::{Address, Integer, Needs, Value};
 use super::{Frame, Raiser};
 use crate::bounds::Range;
+use crate::rounds::Turns;
 use crate::{Variables, liveness};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
@@ -16,12 +17,12 @@ use docc_sdfg::{
 const MAX_HEAD_DEPTH: usize = 2;
 
 /// A loop with one way out.
-struct Shape<'a> {
+pub(super) struct Shape<'a> {
     label: Label,
-    head: &'a [Node],
+    pub head: &'a [Node],
     stays: Condition,
-    tail: &'a [Node],
-    assigned: Variables,
+    pub tail: &'a [Node],
+    pub assigned: Variables,
 }
 
 /// A variable that moves by the same amount in each iteration.
@@ -33,8 +34,8 @@ struct Induction {
     step: Expr,
 }
 
-struct Guess {
-    range: Range,
+pub(super) struct Guess {
+    pub range: Range,
     inductions: Vec<Induction>,
     /// Saves first values that would otherwise be overwritten.
     snapshots: Vec<Operation>,
@@ -70,7 +71,13 @@ fn shape(label: Label, body: &[Node]) -> Option<Shape<'_>> {
     })
 }
 
-impl Raiser<'_> {
+impl<'a> Raiser<'a> {
+    fn turns_here(&self) -> Option<&'a Turns> {
+        self.hopes
+            .turns
+            .filter(|_| self.scope.loops.is_empty() && !self.conditional && !self.guessing)
+    }
+
     pub(super) fn as_counted(
         &mut self,
         label: Label,
@@ -86,11 +93,15 @@ impl Raiser<'_> {
                 self.struck_off.loops.insert(label);
                 return None;
             };
-            let body = self.rewrite_iteration(&shape, &guess, needs);
-            nodes.push(Node::Loop(Loop {
-                location,
-                ..Loop::new(counter, start.clone(), end.clone(), body)
-            }));
+            let (counted, after) = match self.turns_here() {
+                Some(turns) => self.rewrite_rounds((&shape, &guess), needs, turns)?,
+                None => {
+                    let body = self.rewrite_iteration(&shape, &guess, needs);
+                    (Loop::new(counter, start.clone(), end.clone(), body), Vec::new())
+                }
+            };
+            nodes.push(Node::Loop(Loop { location, ..counted }));
+            nodes.extend(after);
         }
 
         self.environment.forget(&shape.assigned);
@@ -125,7 +136,9 @@ impl Raiser<'_> {
         let (mut inductions, mut snapshots) = (Vec::new(), Vec::new());
         for &variable in liveness::exposed(body).intersection(&shape.assigned) {
             let is_struck_off = self.struck_off.counters.contains(&(shape.label, variable));
-            if is_struck_off || !self.sdfg.ty(variable).is_symbolic() {
+            let comes_round =
+                self.turns_here().is_some_and(|all| all.variables.contains(&variable));
+            if is_struck_off || comes_round || !self.sdfg.ty(variable).is_symbolic() {
                 continue;
             }
             let [on_entry, stand_in] = self.stand_ins(shape.label, variable);
@@ -242,20 +255,19 @@ impl Raiser<'_> {
         Node::Block(operations)
     }
 
-    /// Runs `inside` at the start of any iteration in `range`, and forgets what it learnt.
-    fn in_iteration<T>(
+    /// Runs `inside` anywhere in `range`, once so many iterations are done, and forgets what it learnt.
+    pub(super) fn in_iteration<T>(
         &mut self,
         (shape, guess): (&Shape, &Guess),
-        range: Range,
+        (range, done): (Range, &Expr),
         frame: Frame,
         inside: impl FnOnce(&mut Self, Node) -> T,
     ) -> T {
         let saved = self.environment.clone();
-        let iterations = Expr::symbol(range.counter) - &range.start;
         self.scope.loops.push(range);
         self.frames.push(frame);
         self.environment.forget(&shape.assigned);
-        let bindings = self.bind(guess, &iterations);
+        let bindings = self.bind(guess, done);
         let result = inside(self, bindings);
         self.scope.loops.pop();
         self.frames.pop();
@@ -269,8 +281,9 @@ impl Raiser<'_> {
         let firsts: Needs = guess.inductions.iter().flat_map(|i| i.first.needs().clone()).collect();
         let with_last_test = Range { end: start.maximum(end) + 1, ..guess.range.clone() };
         let frame = Frame { is_test: true, needs: firsts.clone() };
+        let done = Expr::symbol(*counter) - start;
         let (stays, mut needs) =
-            self.in_iteration((shape, guess), with_last_test, frame, |raiser, _| {
+            self.in_iteration((shape, guess), (with_last_test, &done), frame, |raiser, _| {
                 raiser.rewrite(shape.head);
                 raiser.test(&shape.stays)
             })?;
@@ -290,20 +303,33 @@ impl Raiser<'_> {
 
     fn rewrite_iteration(&mut self, shape: &Shape, guess: &Guess, needs: Needs) -> Vec<Node> {
         let frame = Frame { is_test: false, needs };
-        self.in_iteration((shape, guess), guess.range.clone(), frame, |raiser, bindings| {
-            let body = [vec![bindings], raiser.rewrite(shape.head), raiser.rewrite(shape.tail)];
-            let iterations = Expr::symbol(guess.range.counter) - &guess.range.start + 1;
-            for induction in &guess.inductions {
-                let expected = induction.after(&iterations);
-                let next = raiser.environment.value(induction.variable).cloned();
-                match next.filter(|n| {
-                    n.base() == expected.base() && n.as_number() == expected.as_number()
-                }) {
-                    Some(next) => raiser.record(next.needs()),
-                    None => raiser.struck_off.counters.extend([(shape.label, induction.variable)]),
-                }
+        let done = Expr::symbol(guess.range.counter) - &guess.range.start;
+        self.in_iteration(
+            (shape, guess),
+            (guess.range.clone(), &done),
+            frame,
+            |raiser, bindings| raiser.run_iteration((shape, guess), bindings, &done),
+        )
+    }
+
+    /// Rewrites the body, and checks that it moves the induction variables as was guessed.
+    pub(super) fn run_iteration(
+        &mut self,
+        (shape, guess): (&Shape, &Guess),
+        bindings: Node,
+        done: &Expr,
+    ) -> Vec<Node> {
+        let body = [vec![bindings], self.rewrite(shape.head), self.rewrite(shape.tail)];
+        for induction in &guess.inductions {
+            let expected = induction.after(&(done + 1));
+            let next = self.environment.value(induction.variable).cloned();
+            match next
+                .filter(|n| n.base() == expected.base() && n.as_number() == expected.as_number())
+            {
+                Some(next) => self.record(next.needs()),
+                None => self.struck_off.counters.extend([(shape.label, induction.variable)]),
             }
-            join_blocks(body.concat())
-        })
+        }
+        join_blocks(body.concat())
     }
 }

@@ -8,16 +8,20 @@
 mod environment;
 mod evaluate;
 mod invariants;
+mod lengths;
 mod loops;
 mod trip_count;
+mod turns;
 mod value;
 
 use crate::bounds::Scope;
+use crate::rounds::{Cell, Turns};
 use crate::{Refusal, Variables, liveness, remove_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Operand, Operation, Sdfg, Subset};
 use environment::Environment;
 use invariants::Invariants;
+use lengths::RowPointers;
 use std::collections::{BTreeMap, BTreeSet};
 use value::{Needs, Value};
 
@@ -32,6 +36,15 @@ struct StruckOff {
     counters: BTreeSet<(Label, ContainerId)>,
     /// By the variable that they set.
     invariants: Variables,
+}
+
+/// What is tried only where the plain form would gain nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hopes<'a> {
+    /// With these, the region's one loop is rewritten in rounds.
+    pub turns: Option<&'a Turns>,
+    /// With these variables, which may hold a row's end, a table's rows have one length.
+    pub row_limits: Option<&'a Variables>,
 }
 
 /// A counted loop that is being rewritten.
@@ -60,10 +73,25 @@ struct Raiser<'a> {
     stand_ins: BTreeMap<(Label, ContainerId), [ContainerId; 2]>,
     needs: Needs,
     steps: usize,
+    hopes: Hopes<'a>,
+    row_pointers: RowPointers,
+    is_in_rounds: bool,
+    /// Without these, a step may take other branches and addresses than it has been given.
+    settled_on: Needs,
 }
 
 pub fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    let single_valued = &visit::assigned_once(&sdfg.body) - &liveness::exposed(&sdfg.body);
+    *sdfg = raise_hoping(sdfg, Hopes::default()).ok_or(Refusal::TooComplex)?;
+    Ok(())
+}
+
+pub(crate) fn single_valued(body: &[Node]) -> Variables {
+    &visit::assigned_once(body) - &liveness::exposed(body)
+}
+
+/// With turns, it fails unless the loop could be rewritten in rounds.
+pub(crate) fn raise_hoping(sdfg: &Sdfg, hopes: Hopes) -> Option<Sdfg> {
+    let single_valued = single_valued(&sdfg.body);
     let mut struck_off = StruckOff::default();
     for _ in 0..MAX_ATTEMPTS {
         let mut raised = sdfg.clone();
@@ -81,9 +109,13 @@ pub fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
             stand_ins: BTreeMap::new(),
             needs: Needs::default(),
             steps: 0,
+            hopes,
+            row_pointers: RowPointers::default(),
+            is_in_rounds: false,
+            settled_on: Needs::default(),
         };
-        let body = raiser.rewrite(&sdfg.body);
-        if raiser.steps > MAX_STEPS {
+        let mut body = raiser.rewrite(&sdfg.body);
+        if raiser.steps > MAX_STEPS || hopes.turns.is_some() && !raiser.is_in_rounds {
             break;
         }
         raiser.sdfg.assumptions.extend(raiser.invariants.assumptions());
@@ -91,15 +123,20 @@ pub fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
         raiser.strike_off_unsafe_operations(&body);
         let Raiser { struck_off: now_struck_off, needs, .. } = raiser;
         if now_struck_off == struck_off {
+            if let Some(turns) = hopes.turns.filter(|turns| !turns.cells.is_empty()) {
+                let exit = body.pop().filter(|last| matches!(last, Node::Return(_)))?;
+                let stores = turns.cells.iter().map(Cell::store).collect();
+                body = Some(body).filter(|body| !visit::escapes(body))?;
+                body = join_blocks(body.into_iter().chain([Node::Block(stores), exit]));
+            }
             raised.body = body;
             needs.into_iter().for_each(|(reason, condition)| raised.assume(reason, condition));
             remove_dead_code(&mut raised);
-            *sdfg = raised;
-            return Ok(());
+            return Some(raised);
         }
         struck_off = now_struck_off;
     }
-    Err(Refusal::TooComplex)
+    None
 }
 
 impl Raiser<'_> {
@@ -145,6 +182,7 @@ impl Raiser<'_> {
     fn rewrite_node(&mut self, node: &Node) -> Vec<Node> {
         vec![match node {
             Node::Block(operations) => {
+                self.row_pointers.latest = None;
                 Node::Block(operations.iter().map(|op| self.rewrite_operation(op)).collect())
             }
             Node::Sequence { label, body } => {
@@ -168,6 +206,11 @@ impl Raiser<'_> {
             }
             Node::IfElse { condition, then, otherwise } => {
                 let symbolic = self.symbolic_condition(condition);
+                match symbolic.as_ref().filter(|_| self.hopes.turns.is_some()) {
+                    Some(holds) if *holds == Condition::TRUE => return self.rewrite(then),
+                    Some(holds) if *holds == Condition::FALSE => return self.rewrite(otherwise),
+                    _ => {}
+                }
                 let known =
                     |holds: Option<Condition>| self.scope.given(holds.unwrap_or(Condition::TRUE));
                 let scopes =
@@ -223,8 +266,15 @@ impl Raiser<'_> {
         }
         let Some(output) = operation.assigned() else { return operation };
 
+        if let Some(even) = self.hopes.row_limits.and_then(|_| self.measure(&operation, &needs)) {
+            operation = even.at(operation.location);
+        }
+        if let Some(settled) = self.hopes.turns.and_then(|_| self.settle(&operation)) {
+            operation = Operation::copy(output, settled).at(operation.location);
+        }
         let twin = self.hoist(&operation, &needs);
         let value = self.evaluate(&operation, output).or_else(|| self.opaque(twin.as_ref()?));
+        let value = value.or_else(|| self.remainder_in_step(&operation).map(Value::Integer));
         self.environment.set(output, value, twin.clone());
         match twin {
             Some(twin) if operation.as_load().is_some() => Operation::copy(output, twin),

@@ -1,8 +1,10 @@
 //! Finds the tables of row pointers that the guard can safely read.
 
 use super::{ROW_STRIDE, TABLE, WORK_PER_ROW};
+use crate::access::{Access, accesses};
 use crate::bounds::{LARGE, Scope, greatest, non_negative, sample};
 use crate::origins::Origins;
+use crate::rounds::written_back;
 use crate::{Solver, Variables, remove_dead_code};
 use docc_sdfg::{
     Assumption, Condition, ContainerId, Dimension, Expr, LibraryNode, Memlet, Node, Operand,
@@ -229,8 +231,12 @@ fn declare_table(
 /// the end of the table, and the guard would have read it before finding that out.
 fn may_be_overwritten(sdfg: &Sdfg, mut parameters: Variables) -> bool {
     let origins = Origins::new(sdfg, &sdfg.body);
+    // Ranges are compared before any table is read, and so are the cells with the guard's loads.
+    let (closing, cells) = written_back(sdfg).unwrap_or_default();
+    let all = accesses(&sdfg.body, &Scope::default());
+    let is_cell = |one: &Access| one.item == closing && cells.contains(&&one.memlet);
     let stores: Vec<&Memlet> =
-        visit::operations(&sdfg.body).into_iter().filter_map(Operation::written).collect();
+        all.iter().filter(|one| one.writes && !is_cell(one)).map(|one| &one.memlet).collect();
     sdfg.assumptions.iter().rev().any(|assumption| match assumption {
         Assumption::Invariant { operation, .. }
             if operation.assigned().is_some_and(|id| parameters.contains(&id)) =>

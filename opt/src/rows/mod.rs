@@ -23,6 +23,9 @@ use docc_sdfg::{
 pub const TABLE: &str = "memory.rows";
 /// Whether no two rows of a set meet, or with two sets, whether none of one meets any of the other.
 pub const APART: &str = "memory.rows_apart";
+/// Whether all rows are so many bytes long. Its inputs are the pointers to their beginnings and to
+/// their ends, how many rows there are, the bytes from one pointer to the next, and that length.
+pub const SAME_LENGTH: &str = "memory.rows_same_length";
 
 /// Any constant would do that is too long to be taken for a neighbour's.
 const ROW_STRIDE: i128 = 1 << 32;

@@ -26,7 +26,7 @@ pub use interchange::{band, reorder};
 pub use jam::{Shape, lane_bytes};
 pub use lanes::{Lanes, uniform_leaves};
 pub use pivot::split_at_pivot;
-pub use privatise::{Privatised, privatise};
+pub use privatise::{Privatised, has_private_scratch, privatise};
 pub use promote::{Promotion, promote};
 pub use recompute::{sink_recomputable, take_recomputable};
 pub use skew::{Lag, MIN_STRIP, Phase, Sweeps, find_sweeps, row_skew};

@@ -10,6 +10,9 @@ use docc_sdfg::{
     Condition, ContainerId, Expr, Loop, Memlet, Node, Operation, Sdfg, Storage, Type, visit,
 };
 
+/// Ends the name of a private copy. None from a source has a dot.
+const COPY: &str = ".private";
+
 const MAX_ACCESSES: usize = 24;
 
 pub struct Privatised {
@@ -109,7 +112,7 @@ fn redirect(
     begin: &Expr,
     bytes: Expr,
 ) -> Operation {
-    let name = sdfg.containers[base].name.clone();
+    let name = format!("{}{COPY}", sdfg.containers[base].name);
     let copy = sdfg.add_container(
         &name,
         Type::Pointer,
@@ -125,4 +128,8 @@ fn redirect(
         }
     });
     Operation::fresh(copy, bytes)
+}
+
+pub fn has_private_scratch(sdfg: &Sdfg) -> bool {
+    sdfg.containers.values().any(|one| one.storage.on_heap().is_some() && one.name.ends_with(COPY))
 }

@@ -61,3 +61,47 @@ pub fn sink_recomputable(sdfg: &Sdfg, site: &Site, counted: &mut Loop) {
         }
     }
 }
+
+/// The loop with such operations of each branch in its body repeated in the nodes that need them.
+pub(super) fn repeat_in_branches(sdfg: &Sdfg, site: &Site, counted: &Loop) -> Loop {
+    let mut result = counted.clone();
+    for (index, node) in result.body.iter_mut().enumerate() {
+        let Node::IfElse { then, .. } = node else { continue };
+        let inside = site.child(counted, index);
+        let around = Site { live_after: inside.live_after.clone(), ..site.clone() };
+        let (operations, rest) = take_recomputable(sdfg, &around, &counted.around(then.clone()));
+        let mut rest = join_blocks(rest);
+        if !operations.is_empty()
+            && visit::has_loop(&rest)
+            && repeat_in_each(&operations, &mut rest).is_some()
+        {
+            *then = without_dead_code(rest, &inside.live_after);
+            for at in 0..then.len() {
+                let live_after = liveness::before(&then[at + 1..], &inside.live_after);
+                if let Node::Loop(sweep) = &mut then[at] {
+                    sink_recomputable(sdfg, &Site { live_after, ..inside.clone() }, sweep);
+                }
+            }
+        }
+    }
+    result
+}
+
+fn repeat_in_each(operations: &[Operation], nodes: &mut [Node]) -> Option<()> {
+    let is_set = |id| operations.iter().any(|operation| operation.assigned() == Some(id));
+    nodes.iter_mut().try_for_each(|node| match node {
+        Node::Block(own) => {
+            own.splice(..0, operations.iter().cloned());
+            Some(())
+        }
+        Node::Loop(inner) if !inner.bounds_mention(&is_set) => {
+            let body = std::mem::take(&mut inner.body);
+            inner.body = join_blocks([Node::Block(operations.to_vec())].into_iter().chain(body));
+            Some(())
+        }
+        Node::IfElse { condition, then, otherwise } if !condition.mentions(&is_set) => {
+            repeat_in_each(operations, then).and(repeat_in_each(operations, otherwise))
+        }
+        _ => None,
+    })
+}

@@ -4,6 +4,7 @@
 //! dependence runs further back than `skew` places for each phase that it spans, then strips that
 //! slide back by that much in each phase can each run through all of time, one after another.
 
+use super::recompute::repeat_in_branches;
 use super::{Site, is_reorderable, take_recomputable};
 use crate::access::Access;
 use crate::bounds::{Scope, greatest};
@@ -62,6 +63,7 @@ pub fn find_sweeps(sdfg: &Sdfg, site: &Site, time: &Loop) -> Option<Sweeps> {
     {
         return None;
     }
+    let time = &repeat_in_branches(sdfg, site, time);
     let (shared, rest) = take_recomputable(sdfg, site, time);
     let mut phases = Vec::new();
     collect_phases(join_blocks(rest), &Condition::TRUE, &assigned, &mut phases);

@@ -1,6 +1,5 @@
 //! Rectangular nests: pivots, scratch arrays, small products and walks over rows.
 
-use super::super::techniques::SCRATCH;
 use super::{Idiom, Shape, Writer};
 
 pub fn pivot(w: &Writer) -> Idiom {
@@ -17,9 +16,8 @@ pub fn pivot(w: &Writer) -> Idiom {
     if w.dice.percent(20) {
         w.dice.shuffle(&mut heads);
     }
-    // The outermost loop stays as it is, so the marks go on the next.
     let [k, i, j] = heads;
-    Idiom::new(Shape::Square, format!("{k}\n{i}@\n{j} {update}"))
+    Idiom::new(Shape::Square, format!("{k}\n{i}\n{j} {update}"))
 }
 
 /// Each row goes through one workspace, which may or may not carry something to the next.
@@ -49,11 +47,11 @@ pub fn scratch(w: &Writer) -> Idiom {
     let to = w.dice.pick(&["A", "C"]);
     let ending = w.dice.pick(&["", "if (m > 0) result = W[m / 2];"]);
     let body = format!(
-        "{declaration}{} {{@\n{fill}\n{} {to}(i, j) = {read};\n}}\n{ending}",
+        "{declaration}{} {{\n{fill}\n{} {to}(i, j) = {read};\n}}\n{ending}",
         w.mostly_up("i", "0", "n"),
         j("0", "m"),
     );
-    Idiom { needs: vec![SCRATCH], ..Idiom::new(Shape::Square, body.replace('W', work)) }
+    Idiom::new(Shape::Square, body.replace('W', work))
 }
 
 /// Batches of small products, products with vectors, and transposes.
@@ -74,16 +72,16 @@ pub fn small_products(w: &Writer) -> Idiom {
                 true => format!("{q} {}", w.subtract(&target, &k, &term, "$")),
                 false => format!("{k}\n{q} {target} += {term};"),
             };
-            (Shape::Batch, format!("{i}@\n{r}\n{product}"))
+            (Shape::Batch, format!("{i}\n{r}\n{product}"))
         }
         2 => {
             let term = w.nearly("A(i, j) * x[j]", &["A(i, j) * y[j]"]);
-            (Shape::Grid, format!("{i}@\n{}", w.subtract("y[i]", &j, term, "$")))
+            (Shape::Grid, format!("{i}\n{}", w.subtract("y[i]", &j, term, "$")))
         }
-        3 => (Shape::Grid, format!("{j}@\n{}", w.subtract("y[j]", &i, "A(i, j) * x[i]", "$"))),
+        3 => (Shape::Grid, format!("{j}\n{}", w.subtract("y[j]", &i, "A(i, j) * x[i]", "$"))),
         4 => {
             let also = w.dice.pick(&["", "B(i, 0) += A(i, j) * x[j];"]);
-            (Shape::Grid, format!("{i}@\n{j} {{\ny[j] += A(i, j) * x[i];\n{also}\n}}"))
+            (Shape::Grid, format!("{i}\n{j} {{\ny[j] += A(i, j) * x[i];\n{also}\n}}"))
         }
         _ => {
             let cell = w.dice.pick(&[
@@ -92,7 +90,7 @@ pub fn small_products(w: &Writer) -> Idiom {
                 "A(i, j) = A(j, i) + 1;",
                 "if (j < i) { T old = A(i, j); A(i, j) = A(j, i); A(j, i) = old; }",
             ]);
-            (Shape::Square, format!("{i}@\n{j} {cell}"))
+            (Shape::Square, format!("{i}\n{j} {cell}"))
         }
     };
     Idiom::new(shape, body)
@@ -104,20 +102,47 @@ pub fn rows(w: &Writer) -> Idiom {
         (w.mostly_up("i", "0", "n"), w.up("i", "0", "n + 600"), w.mostly_up("j", "0", "m"));
     let cell = "B(i, j) = B(i, j) * SHRINK + A(i, j);";
     let body = match w.dice.below(8) {
-        0 => format!("{beyond}@\nif (i < n)\n{j} {cell}"),
-        1 => format!("{beyond}@\n{} {cell}", w.up("j", "0", "MIN(m, (n - i) * 100)")),
-        2 => format!("{beyond}@\n{} {cell}", w.up("j", "i", "MIN(n, m)")),
-        3 => format!("{all}@\n{j} B(i, j) += i + 1 < n ? A(i + 1, j) : A(0, j);"),
-        4 => format!("{all}@\n{j} {{\n{cell}\nif (steps < 0) B(i, j) += C(i + n, j);\n}}"),
+        0 => format!("{beyond}\nif (i < n)\n{j} {cell}"),
+        1 => format!("{beyond}\n{} {cell}", w.up("j", "0", "MIN(m, (n - i) * 100)")),
+        2 => format!("{beyond}\n{} {cell}", w.up("j", "i", "MIN(n, m)")),
+        3 => format!("{all}\n{j} B(i, j) += i + 1 < n ? A(i + 1, j) : A(0, j);"),
+        4 => format!("{all}\n{j} {{\n{cell}\nif (steps < 0) B(i, j) += C(i + n, j);\n}}"),
         5 => format!(
-            "{all}@\n{j} {{\n{cell}\n{} B(i, j) += C(k + n, j);\n}}",
+            "{all}\n{j} {{\n{cell}\n{} B(i, j) += C(k + n, j);\n}}",
             w.up("k", "19", "steps")
         ),
         6 => format!(
-            "{}@\n{j} B(2 * i, j) += B(2 * i + 1, j) * A(n - 1 - i, j);",
+            "{}\n{j} B(2 * i, j) += B(2 * i + 1, j) * A(n - 1 - i, j);",
             w.up("i", "0", "n / 2")
         ),
-        _ => format!("{all}@\n{j} B(i, j) = B(i, j) * SHRINK + A(i, m - 1 - j) + C(n / 2, j);"),
+        _ => format!("{all}\n{j} B(i, j) = B(i, j) * SHRINK + A(i, m - 1 - j) + C(n / 2, j);"),
     };
     Idiom::new(Shape::Grid, body)
+}
+
+/// Rows that each know where they end, as vectors do. Sometimes one is shorter.
+pub fn measured_rows(w: &Writer) -> Idiom {
+    let short =
+        w.dice.pick(&["steps == 3 && i == n / 2", "steps < 2 && i == 0", "steps == 4 && i"]);
+    let table = format!(
+        "static struct {{ T *begin, *end, *limit; }} table[160];\n\
+         for (long i = 0; i < n && m > 0; i++)\n\
+         table[i].begin = &B(i, 0), table[i].end = &B(i, 0) + m - ({short});\nif (m == 0) n = 0;"
+    );
+    let length = w.nearly("table[i].end - table[i].begin", &["table[0].end - table[0].begin - 1"]);
+    let skip = w.nearly("", &["if (i % 5 == 0) continue;", "if (i > steps * 9) break;"]);
+    let row = match w.dice.below(3) {
+        0 => {
+            "for (T *at = table[i].begin, *end = table[i].end; at != end; at++) *at += x[i];".into()
+        }
+        1 => format!("for (long j = 0; j < {length}; j++) table[i].begin[j] += A(i, j) * SHRINK;"),
+        _ => format!(
+            "long length = {length};\n{} C(i, j) += table[i].begin[j];",
+            w.mostly_up("j", "0", "length")
+        ),
+    };
+    Idiom::new(
+        Shape::Grid,
+        format!("{table}\n{} {{\n{skip}\n{row}\n}}", w.mostly_up("i", "0", "n")),
+    )
 }

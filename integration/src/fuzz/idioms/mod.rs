@@ -11,13 +11,12 @@ mod stencils;
 mod triangles;
 
 use super::dice::{Dice, when};
-use super::techniques::{ROTATION, ROWS};
 
 const KERNELS: u64 = 3;
 const CALLS: usize = 4;
 
 /// Taken in turn, so that a short run has each.
-const FAMILIES: [fn(&Writer) -> Idiom; 13] = [
+const FAMILIES: [fn(&Writer) -> Idiom; 16] = [
     triangles::factorisation,
     stencils::time_loop,
     dense::scratch,
@@ -31,6 +30,9 @@ const FAMILIES: [fn(&Writer) -> Idiom; 13] = [
     registers::chain,
     registers::along_rows,
     registers::wider_products,
+    stencils::taking_turns,
+    dense::measured_rows,
+    stencils::red_black,
 ];
 
 /// The `number`th program. The seed makes all its other choices.
@@ -60,16 +62,16 @@ enum Layout {
 }
 
 struct Idiom {
-    /// It may set `result`. The line of its outermost loop ends in `@`, where the marks go.
+    /// It may set `result`.
     body: String,
     shape: Shape,
-    /// Techniques without which that loop cannot be optimised.
-    needs: Vec<&'static str>,
+    /// Its buffers change places, so it matters more if two are the same.
+    swaps: bool,
 }
 
 impl Idiom {
     fn new(shape: Shape, body: String) -> Self {
-        Self { body, shape, needs: Vec::new() }
+        Self { body, shape, swaps: false }
     }
 }
 
@@ -145,11 +147,8 @@ impl Writer<'_> {
             text +=
                 &format!("#undef {upper}\n#define {upper}(i, j) {}\n", element.replace('$', lower));
         }
-        let mut needs = idiom.needs.clone();
-        needs.extend((self.layout == Layout::Rows && idiom.shape != Shape::Line).then_some(ROWS));
-        let marks: String = needs.iter().map(|name| format!(" // needs {name}")).collect();
         let [a, b, c] = ["a", "b", "c"].map(|name| declaration.replace('$', name));
-        let (index, body) = (self.index, idiom.body.replace('@', &marks));
+        let (index, body) = (self.index, &idiom.body);
         text + &format!(
             "NOINLINE T {name}({index} n, {index} m, {index} p, {index} steps, {a}, {b}, {c}, \
              T *x, T *y) {{\nT result = 0;\n{body}\nreturn result;\n}}\n"
@@ -195,7 +194,7 @@ impl Writer<'_> {
                 (when(has_rows && call > 0, 2), "TWICE"),
                 (when(has_rows && call > 0, 2), "TOUCHING"),
                 (when(has_rows && call > 0 && !is_first, 2), "BORROWED"),
-                (when(call > 0 && !is_first, 1 + when(idiom.needs.contains(&ROTATION), 1)), "SAME"),
+                (when(call > 0 && !is_first, 1 + when(idiom.swaps, 1)), "SAME"),
             ])
         };
         let first = place(true);

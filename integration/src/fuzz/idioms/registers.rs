@@ -48,7 +48,7 @@ pub fn along_rows(w: &Writer) -> Idiom {
     let ending = w.dice.pick(&["", "y[i] = s;"]);
     Idiom::new(
         Shape::Square,
-        format!("{} {{@\nT s = 1;\n{passes}{ending}\n}}", w.mostly_up("i", "0", "n")),
+        format!("{} {{\nT s = 1;\n{passes}{ending}\n}}", w.mostly_up("i", "0", "n")),
     )
 }
 
@@ -74,12 +74,12 @@ pub fn wider_products(w: &Writer) -> Idiom {
             );
             return Idiom::new(
                 Shape::Square,
-                format!("{}@\n{} {{\n{sums}\nC(i, j) += s;\n}}", heads[0], heads[1]),
+                format!("{}\n{} {{\n{sums}\nC(i, j) += s;\n}}", heads[0], heads[1]),
             );
         }
     };
     if heads.len() == 3 {
         w.dice.shuffle(&mut heads);
     }
-    Idiom::new(Shape::Square, format!("{}@\n{} {statement}", heads[0], heads[1..].join("\n")))
+    Idiom::new(Shape::Square, format!("{}\n{} {statement}", heads[0], heads[1..].join("\n")))
 }

@@ -1,6 +1,6 @@
 //! Time loops around sweeps, and recurrences in two dimensions.
 
-use super::{Idiom, Layout, ROTATION, Shape, Writer};
+use super::{Idiom, Layout, Shape, Writer};
 
 /// The inside of a grid, cube or line, and how far a stencil reaches from a point there.
 struct Space<'a> {
@@ -105,7 +105,7 @@ impl<'a> Space<'a> {
 fn over_time(w: &Writer, shape: Shape) -> Idiom {
     let (time, step) =
         (w.mostly_up("t", w.nearly("0", &["1", "-2"]), "steps"), Space::new(w, shape).step());
-    Idiom::new(shape, format!("{time} {{@\n{step}}}"))
+    Idiom::new(shape, format!("{time} {{\n{step}}}"))
 }
 
 pub fn time_loop(w: &Writer) -> Idiom {
@@ -134,8 +134,68 @@ pub fn rotating(w: &Writer) -> Idiom {
     // Shows which buffer has which name in the end.
     let ending = "if (n > 0 && m > 0) result = A(n / 2, m / 2) + 3 * B(0, 0);";
     let time = w.mostly_up("t", w.nearly("0", &["1", "-3"]), "steps");
-    let idiom = Idiom::new(shape, format!("{time} {{@\n{step}}}\n{ending}"));
-    Idiom { needs: vec![ROTATION], ..idiom }
+    let idiom = Idiom::new(shape, format!("{time} {{\n{step}}}\n{ending}"));
+    Idiom { swaps: true, ..idiom }
+}
+
+/// Buffers that are chosen by the step, or kept in memory. Each step calls them `a` and `b`.
+pub fn taking_turns(w: &Writer) -> Idiom {
+    let shape = w.dice.pick(&[Shape::Grid, Shape::Grid, Shape::Cube, Shape::Line]);
+    let space = Space::new(w, shape);
+    let (now, next, flip) = w.dice.pick(&[
+        ("t & 1", "(t + 1) & 1", ""),
+        ("(t + 4) % 2", "(t + 5) % 2", ""),
+        ("t % 2 != 0", "t % 2 == 0", ""),
+        ("turn", "1 - turn", "turn = 1 - turn;"),
+        ("turn", "turn ^ 1", "turn ^= 1;"),
+        ("turn", "!turn", "turn = !turn;"),
+    ]);
+    let (next, flip) =
+        (w.nearly(next, &[now, "1"]), w.nearly(flip, &["turn = 1;", "turn = t & 1;"]));
+    let half = if w.layout == Layout::Flat { "n * m" } else { "n" };
+    let (before, from, to, after) = match w.dice.below(5) {
+        0 => ("void *u[] = {a, b};", format!("u[{now}]"), format!("u[{next}]"), flip),
+        1 => ("", format!("{now} ? q : o"), format!("{next} ? q : o"), flip),
+        2 if shape != Shape::Line => {
+            ("n /= 2;", format!("o + ({now}) * {half}"), format!("o + ({next}) * {half}"), flip)
+        }
+        _ => (
+            "held[0] = a, held[1] = b, held[2] = c;",
+            w.nearly("held[0]", &["held[t & 1]", "held[steps & 2]"]).into(),
+            "held[1]".into(),
+            w.dice.weighted(&[
+                (4, "void *old = held[0]; held[0] = held[1]; held[1] = old;"),
+                (2, "void *old = held[2]; held[2] = held[0]; held[0] = held[1]; held[1] = old;"),
+                (1, "void *old = held[0]; held[0] = held[1]; held[1 + (steps & 1)] = old;"),
+                (1, "if (t != 2) { void *old = held[0]; held[0] = held[1]; held[1] = old; }"),
+            ]),
+        ),
+    };
+    let time = if w.dice.percent(10) { Writer::down } else { Writer::up };
+    let body = format!(
+        "static void *held[3];\n__typeof__(a) o = a, q = b;\nint turn = {};\n{before}\n\
+         {} {{\n__typeof__(o) a = {from}, b = {to};\n{}{}{after}\n}}\n\
+         result = turn + 2 * (held[0] == a) + 4 * (held[1] == a) + 8 * (held[2] == b);",
+        w.dice.pick(&["0", "0", "1", "steps & 1"]),
+        time(w, "t", w.nearly("0", &["1", "-3", "steps / 3"]), "steps"),
+        space.sweep("B", "A"),
+        space.boundary("B"),
+    );
+    Idiom { swaps: true, ..Idiom::new(shape, body) }
+}
+
+/// Each sweep updates every other point in place, which mostly reads the others.
+pub fn red_black(w: &Writer) -> Idiom {
+    let first = w.nearly("(i + t) % 2", &["t % 2", "(i + t) % 3", "(i - t) % 2 + 1", "i & 1"]);
+    let above = w.nearly("A(i - 1, j)", &["A(i - 1, j - 1)", "A(i + 1, j + 1)"]);
+    let body = format!(
+        "{}\n{}\nfor ({} j = 1 + {first}; j < m - 1; j += 2)\n\
+         A(i, j) = SHRINK * ({above} + A(i + 1, j) + A(i, j - 1) + A(i, j + 1)) + B(i, j);",
+        w.up("t", "0", "steps"),
+        w.mostly_up("i", "1", "n - 1"),
+        w.index,
+    );
+    Idiom::new(Shape::Grid, body)
 }
 
 /// Each cell follows from some before it, as in an alignment or a sweep in place.
@@ -161,5 +221,5 @@ pub fn recurrence(w: &Writer) -> Idiom {
     let (i, j) = (w.mostly_up("i", "1", "n - 1"), w.mostly_up("j", start, &end));
     // Rows are not worth comparing unless they are long.
     let is_square = w.layout != Layout::Rows && w.dice.percent(20);
-    Idiom::new(if is_square { Shape::Square } else { Shape::Wide }, format!("{i}@\n{j} {cell}"))
+    Idiom::new(if is_square { Shape::Square } else { Shape::Wide }, format!("{i}\n{j} {cell}"))
 }

@@ -21,13 +21,13 @@ pub fn factorisation(w: &Writer) -> Idiom {
                      y[i] -= f * y[k];\n}}"
                 ),
             };
-            (Shape::Square, format!("{k} {{@\n{step}\n}}"))
+            (Shape::Square, format!("{k} {{\n{step}\n}}"))
         }
         // LU, a row at a time.
         1 => {
             let term = "A(i, k) * A(k, j)";
             let body = format!(
-                "{} {{@\n{} {}\n{} {}\n}}",
+                "{} {{\n{} {}\n{} {}\n}}",
                 w.up("i", "0", "n"),
                 w.up("j", "0", "i"),
                 w.subtract("A(i, j)", &dot(up_to), term, "OVER($, A(j, j))"),
@@ -39,7 +39,7 @@ pub fn factorisation(w: &Writer) -> Idiom {
         // LU, eliminating along each row.
         2 => {
             let body = format!(
-                "{}@\n{} {{\nA(i, k) = OVER(A(i, k), A(k, k));\n{} A(i, j) -= A(i, k) * A(k, j);\n}}",
+                "{}\n{} {{\nA(i, k) = OVER(A(i, k), A(k, k));\n{} A(i, j) -= A(i, k) * A(k, j);\n}}",
                 w.up("i", "0", "n"),
                 w.up("k", "0", w.nearly("i", &["i + 1"])),
                 w.mostly_up("j", below, "n"),
@@ -49,7 +49,7 @@ pub fn factorisation(w: &Writer) -> Idiom {
         // Cholesky, by rows.
         3 => {
             let body = format!(
-                "{} {{@\n{} {}\n{}\n}}",
+                "{} {{\n{} {}\n{}\n}}",
                 w.up("i", "0", "n"),
                 w.up("j", "0", "i"),
                 w.subtract("A(i, j)", &dot(up_to), "A(i, k) * A(j, k)", "OVER($, A(j, j))"),
@@ -60,7 +60,7 @@ pub fn factorisation(w: &Writer) -> Idiom {
         // By columns.
         4 => {
             let body = format!(
-                "{} {{@\n{}\n{} {}\n}}",
+                "{} {{\n{}\n{} {}\n}}",
                 w.up("j", "0", "n"),
                 w.subtract("A(j, j)", &dot("j"), "A(j, k) * A(j, k)", "ROOT($)"),
                 w.mostly_up("i", w.nearly("j + 1", &["j"]), "n"),
@@ -75,7 +75,7 @@ pub fn factorisation(w: &Writer) -> Idiom {
                 false => (w.mostly_up("j", below, "n"), w.mostly_up("i", "j", "n")),
             };
             let body = format!(
-                "{} {{@\nA(k, k) = ROOT(A(k, k));\n{} A(i, k) = OVER(A(i, k), A(k, k));\n\
+                "{} {{\nA(k, k) = ROOT(A(k, k));\n{} A(i, k) = OVER(A(i, k), A(k, k));\n\
                  {outer}\n{inner} A(i, j) -= A(i, k) * A(j, k);\n}}",
                 w.up("k", "0", "n"),
                 w.up("i", "k + 1", "n"),
@@ -104,20 +104,20 @@ pub fn solve_or_product(w: &Writer) -> Idiom {
     };
     let finish = if is_solve { "OVER($, A(i, i))" } else { "$" };
     let body = match w.dice.below(5) {
-        0 => format!("{i}@\n{j} {}", w.subtract(target, &k, &term, finish)),
-        1 => format!("{}@\n{i} {}", w.up("j", "0", "n"), w.subtract(target, &k, &term, finish)),
+        0 => format!("{i}\n{j} {}", w.subtract(target, &k, &term, finish)),
+        1 => format!("{}\n{i} {}", w.up("j", "0", "n"), w.subtract(target, &k, &term, finish)),
         2 => format!(
-            "{i} {{@\n{k}\n{j} {target} -= {term};\n{j} {target} = {};\n}}",
+            "{i} {{\n{k}\n{j} {target} -= {term};\n{j} {target} = {};\n}}",
             finish.replace('$', target)
         ),
         3 => format!(
-            "{} {{@\n{} B(k, j) = OVER(B(k, j), A(k, k));\n{}\n{j} B(i, j) -= {factor} * B(k, j);\n}}",
+            "{} {{\n{} B(k, j) = OVER(B(k, j), A(k, k));\n{}\n{j} B(i, j) -= {factor} * B(k, j);\n}}",
             w.mostly_up("k", "0", "n"),
             w.up("j", "0", "n"),
             w.up("i", w.nearly("k + 1", &["k"]), "n"),
         ),
         _ => format!(
-            "{i}@\n{} {}",
+            "{i}\n{} {}",
             w.up("j", "0", w.nearly("i + 1", &["i"])),
             w.subtract("C(i, j)", &w.up("k", "0", "n"), "A(i, k) * A(j, k)", "$")
         ),

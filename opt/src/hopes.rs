@@ -1,0 +1,71 @@
+//! Raises a region again with what the guard may find true, where the plain form would gain nothing.
+
+use crate::raise::{Hopes, raise, raise_hoping};
+use crate::rounds::in_rounds;
+use crate::{Refusal, Variables, follow_constant_folding};
+use docc_sdfg::{Assumption, Node, Operation, Sdfg, Storage, Tasklet, Type, visit};
+use std::slice::from_ref;
+
+/// As `raise`, but with rows of one length, and in rounds, where the region's loop needs those.
+pub fn raise_hopefully(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let literal = sdfg.clone();
+    raise(sdfg)?;
+    let (limits, mut hopes) = (only_compared(&literal), Hopes::default());
+    // Ragged rows fail the guard, so a loop that only reads its rows does better without.
+    if loads_pointers(sdfg) && writes_unknown_ranges(sdfg) {
+        let is_better = |it: &Sdfg| !writes_unknown_ranges(it) && !may_fold_loads(it);
+        let even = Hopes { row_limits: Some(&limits), ..hopes };
+        if let Some(raised) = raise_hoping(&literal, even).filter(is_better) {
+            (*sdfg, hopes) = (raised, even);
+        }
+    }
+    if let Some(unrolled) = in_rounds(literal, sdfg, hopes) {
+        *sdfg = unrolled;
+    }
+    Ok(())
+}
+
+/// The first row's length may be a constant to LLVM, where the original's lengths are not.
+fn may_fold_loads(sdfg: &Sdfg) -> bool {
+    let mut guarded = sdfg.clone();
+    follow_constant_folding(&mut guarded).is_err()
+        || guarded.assumptions.iter().any(|assumption| {
+            matches!(assumption, Assumption::Known { values, .. }
+                if values.iter().any(|&id| *guarded.storage(id) == Storage::Variable))
+        })
+}
+
+fn loads_pointers(sdfg: &Sdfg) -> bool {
+    let mut loads = visit::operations(&sdfg.body).into_iter().filter_map(Operation::as_load);
+    loads.any(|(_, from)| from.ty == Type::Pointer)
+}
+
+/// Whether a loop of unknown length moves through an array that it writes.
+fn writes_unknown_ranges(sdfg: &Sdfg) -> bool {
+    let operations = visit::operations(&sdfg.body);
+    let computed: Variables = operations.into_iter().filter_map(Operation::assigned).collect();
+    visit::any_node(&sdfg.body, &|node| {
+        let is_unknown = match node {
+            Node::Loop(counted) => counted.bounds_mention(&|id| computed.contains(&id)),
+            other => matches!(other, Node::While { .. }),
+        };
+        is_unknown && {
+            let moving = visit::assigned(from_ref(node));
+            let stores =
+                visit::operations(from_ref(node)).into_iter().filter_map(Operation::written);
+            stores.filter(|to| !sdfg.storage(to.base).is_transient()).any(|to| {
+                moving.contains(&to.base) || to.subset.mentions(&|id| moving.contains(&id))
+            })
+        }
+    })
+}
+
+fn only_compared(sdfg: &Sdfg) -> Variables {
+    let (mut compared, mut used) = (Variables::new(), Variables::new());
+    for operation in visit::operations(&sdfg.body) {
+        let is_test = matches!(operation.as_tasklet(), Some(Tasklet::Compare(_)));
+        let reads = if is_test { &mut compared } else { &mut used };
+        operation.for_each_read(&mut |id| reads.extend([id]));
+    }
+    &compared - &used
+}
