@@ -1,4 +1,4 @@
-//! Compiles the runtime's stub to the bitcode that is linked into users' modules.
+//! Compiles the runtime's stubs to the bitcode that is linked into users' modules.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -7,15 +7,17 @@ fn main() {
     println!("cargo:rerun-if-changed=../runtime/stub");
     let directory = |name| PathBuf::from(std::env::var_os(name).expect("cargo sets it"));
     let clang = directory("DEP_DOCC_BRIDGE_BINDIR").join("clang");
-    let status = Command::new(&clang)
-        .args(["-O2", "-fPIC", "-ffreestanding", "-fno-stack-protector", "-emit-llvm", "-c"])
-        .args(["../runtime/stub/stub.c", "-o"])
-        .arg(directory("OUT_DIR").join("stub.bc"))
-        .status();
-    let succeeded = status.is_ok_and(|status| status.success());
-    assert!(
-        succeeded,
-        "cannot run {}: install clang-22, or run `cargo xtask demo`",
-        clang.display()
-    );
+    for stub in ["stub", "device"] {
+        let status = Command::new(&clang)
+            .args(["-O2", "-fPIC", "-ffreestanding", "-fno-stack-protector", "-emit-llvm", "-c"])
+            .args([&format!("../runtime/stub/{stub}.c"), "-o"])
+            .arg(directory("OUT_DIR").join(format!("{stub}.bc")))
+            .status();
+        let succeeded = status.is_ok_and(|status| status.success());
+        assert!(
+            succeeded,
+            "cannot run {}: install clang-22, or run `cargo xtask demo`",
+            clang.display()
+        );
+    }
 }

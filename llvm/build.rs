@@ -22,9 +22,10 @@ fn main() {
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-isystem", &llvm_config("--includedir")])
-        .files(["bridge/host.cpp", "bridge/ir.cpp"])
+        .files(["bridge/device.cpp", "bridge/host.cpp", "bridge/ir.cpp"])
         .compile("docc-bridge");
     println!("cargo:rustc-link-search=native={}", llvm_config("--libdir"));
     println!("cargo:rustc-link-lib=dylib=LLVM-22");
+    println!("cargo:rustc-env=LLVM_BINDIR={}", llvm_config("--bindir"));
     println!("cargo:bindir={}", llvm_config("--bindir"));
 }

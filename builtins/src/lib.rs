@@ -2,6 +2,7 @@
 //! or the lifter.
 
 mod einsum;
+mod gpu;
 mod memory;
 mod openmp;
 mod parallelization;
@@ -22,6 +23,9 @@ pub const PLUGINS: &[Plugin] = &[
     parallelization::PLUGIN,
     vectorization::PLUGIN,
     openmp::PLUGIN,
+    gpu::PLUGIN,
+    gpu::cuda::PLUGIN,
+    gpu::rocm::PLUGIN,
 ];
 
 /// One core of the processor that clang compiles for.
@@ -40,6 +44,7 @@ fn processor_target() -> Target {
         tiles: einsum::TILES.into(),
         is_parallel: false,
         takes_rows: true,
+        offloader: None,
     }
 }
 

@@ -4,9 +4,9 @@ use crate::debug::Locations;
 use crate::entry::Request;
 use crate::operations::ordering;
 use crate::types::{llvm_constant, llvm_type};
-use docc_llvm::{Block, Builder, Metadata, Module, Ty, Value};
+use docc_llvm::{Block, Builder, IntPredicate, Metadata, Module, Ty, Value};
 use docc_opt::Variables;
-use docc_plugin::{Emitter, Outcome, Outlined, Piece};
+use docc_plugin::{Emitter, Failure, Outcome, Outlined, Piece};
 use docc_sdfg::{
     AliasClass, ContainerId, Expr, Label, LocationId, Loop, Memlet, Node, Operand, Place, Sdfg,
     Storage, Type,
@@ -26,6 +26,8 @@ pub struct FunctionEmitter<'a> {
     pub jumps: Vec<(Label, Block, Option<Block>)>,
     /// Where a `Return` goes, and the phis that take its values.
     pub exit: Option<(Block, Vec<Value>)>,
+    /// Where an offloaded region gives up, and the phi that takes the reason.
+    pub refusal: Option<(Block, Value)>,
     /// By class: its own scope, and the scopes that it is disjoint from.
     pub scopes: BTreeMap<AliasClass, [Metadata; 2]>,
     parameters: Variables,
@@ -49,6 +51,7 @@ impl<'a> FunctionEmitter<'a> {
             fixed: HashMap::new(),
             jumps: Vec::new(),
             exit: None,
+            refusal: None,
             scopes: BTreeMap::new(),
             parameters: request.sdfg.parameters(),
             slots: HashMap::new(),
@@ -210,6 +213,16 @@ impl Emitter for FunctionEmitter<'_> {
 
     fn note_plugin(&mut self, name: &str) {
         self.request.last_plugin.replace(Some(name.into()));
+    }
+
+    fn refuse_for(&mut self, reason: Value) -> Outcome {
+        let misplaced =
+            || Failure::Fatal("only an offloaded region can use a device's nodes".into());
+        let ((refused, phi), builder) = (self.refusal.ok_or_else(misplaced)?, self.builder);
+        phi.add_incoming(reason, builder.block());
+        builder
+            .require(builder.compare(IntPredicate::LLVMIntEQ, reason, reason.ty().zero()), refused);
+        Ok(())
     }
 
     fn count(

@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub context: &'a Context,
     pub target: &'a str,
     pub sdfg: &'a Sdfg,
+    /// If a device runs it: the region before that was arranged, which shows its effects on the host.
+    pub offloaded: Option<&'a Sdfg>,
     /// The function that holds the original loop.
     pub parent: Function,
     pub description: &'a Description,
@@ -80,7 +82,9 @@ pub fn emit_entry(
         );
     }
     assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
-    if has_workers(sdfg) {
+    if request.offloaded.is_some() {
+        entry.allow_refusal();
+    } else if has_workers(sdfg) {
         // The runtime takes a handful for no work at all, which scaling must not bring about.
         let scaled = builder.binary(
             Opcode::LLVMSDiv,
@@ -96,7 +100,7 @@ pub fn emit_entry(
     entry.run_body(heap)?;
     // What a plugin emits may call anything, and the SDFG does not show that.
     if request.last_plugin.borrow().is_none() {
-        declare_effects(function, sdfg, passed);
+        declare_effects(function, request.offloaded.unwrap_or(sdfg), passed);
     }
     Ok(function)
 }
@@ -153,6 +157,18 @@ impl Entry<'_> {
             builder.module().void(),
             &[region, self.begun, workers, refusal],
         );
+    }
+
+    /// Lets the body give up, for a reason that it learns at run time. It has no heap arrays.
+    fn allow_refusal(&mut self) {
+        let builder = self.emitter.builder;
+        let (here, refused) = (builder.block(), builder.add_block());
+        builder.move_to(refused);
+        let reason = builder.phi(builder.module().pointer());
+        self.finish(reason);
+        builder.return_value(self.returned.zero());
+        builder.move_to(here);
+        self.emitter.refusal = Some((refused, reason));
     }
 
     fn require(&mut self, holds: Value, otherwise: &'static str) {

@@ -63,6 +63,6 @@ impl FunctionEmitter<'_> {
         }
         body(&mut inner, Piece { begin, end, worker, passed })?;
         builder.return_void();
-        Ok(Outlined { function, context, context_bytes: module.store_bytes(layout) })
+        Ok(Outlined { function, context, layout, context_bytes: module.store_bytes(layout) })
     }
 }

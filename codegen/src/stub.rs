@@ -15,16 +15,24 @@ pub const ALLOCATE: &str = "__docc_v1_allocate";
 pub const RELEASE: &str = "__docc_v1_release";
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.bc"));
+/// `runtime/stub/device.h`, which only objects with offloaded regions carry.
+const DEVICE_PREFIX: &str = "__docc_v1_device_";
+const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
 
 /// Call it after the module's last region is in place. Returns whether any needed the stub.
 pub fn link_stub(module: Module) -> Result<bool, String> {
+    link_if_called(module, DEVICE_PREFIX, DEVICE_BITCODE)?;
+    link_if_called(module, PREFIX, BITCODE)
+}
+
+fn link_if_called(module: Module, prefix: &str, bitcode: &[u8]) -> Result<bool, String> {
     let is_called = module.symbols().into_iter().any(|one| {
-        one.is_declaration() && one.name().starts_with(PREFIX) && !one.users().is_empty()
+        one.is_declaration() && one.name().starts_with(prefix) && !one.users().is_empty()
     });
     if !is_called {
         return Ok(false);
     }
-    module.link_bitcode(BITCODE, |stub| {
+    module.link_bitcode(bitcode, |stub| {
         let functions = stub.functions();
         for function in &functions {
             for name in ["target-cpu", "target-features", "tune-cpu"] {

@@ -11,6 +11,7 @@ mod region;
 mod searches;
 mod structure;
 mod tidy;
+mod twin;
 mod types;
 mod values;
 
@@ -18,4 +19,5 @@ pub use names::demangle;
 pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;
 pub use region::{Region, lift};
+pub use twin::{Twin, deserves_twin};
 pub use types::signature;

@@ -21,7 +21,7 @@ pub struct Region {
     /// function beside those, and LLVM moves and folds them alike only if they have it too.
     pub type_tags: Vec<Metadata>,
     /// The jump into the loop. It outlives the splicing of another region in front of this one.
-    way_in: Value,
+    pub way_in: Value,
     exits: Vec<Block>,
     shared_allocas: Vec<Value>,
     /// The branches that close its innermost loops.

@@ -96,6 +96,24 @@ bool docc_inline_call(CallBase *Call) {
   return InlineFunction(*Call, Info, /*MergeAttributes=*/true).isSuccess();
 }
 
+// Adds a twin of a loop in LCSSA form, which leaves by the same exits, and returns its header.
+// Nothing leads there yet.
+BasicBlock *docc_clone_loop(BasicBlock **Blocks, size_t Count) {
+  ValueToValueMapTy Map;
+  SmallVector<BasicBlock *> Twins;
+  for (BasicBlock *Block : ArrayRef(Blocks, Count))
+    Map[Block] = Twins.emplace_back(CloneBasicBlock(Block, Map, "", Block->getParent()));
+  remapInstructionsInBlocks(Twins, Map);
+  for (auto [Block, Twin] : zip(ArrayRef(Blocks, Count), Twins))
+    for (BasicBlock *Next : successors(Block))
+      if (!Map.count(Next))
+        for (PHINode &Phi : Next->phis()) {
+          Value *Own = Phi.getIncomingValueForBlock(Block), *Mapped = Map.lookup(Own);
+          Phi.addIncoming(Mapped ? Mapped : Own, Twin);
+        }
+  return Twins.front();
+}
+
 BasicBlock *docc_split_before(Instruction *At) { return SplitBlock(At->getParent(), At); }
 
 // Returns what is wrong, to be freed with LLVMDisposeMessage, or null.

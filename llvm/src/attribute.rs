@@ -99,6 +99,18 @@ impl Function {
         self.attributes(AttributeSlot::Function).iter().any(|attribute| attribute.name == name)
     }
 
+    pub fn text_attribute(self, name: &str) -> Option<String> {
+        match self
+            .attributes(AttributeSlot::Function)
+            .into_iter()
+            .find(|one| one.name == name)?
+            .data
+        {
+            AttributeData::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn add_attribute(self, slot: AttributeSlot, attribute: &Attribute) {
         let raw = attribute.create(self.module());
         ffi!(LLVMAddAttributeAtIndex(self.raw(), slot.index(), raw));

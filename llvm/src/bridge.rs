@@ -71,6 +71,9 @@ unsafe extern "C" {
     pub fn docc_types_may_alias(analyses: Analyses, a: Value, b: Value) -> bool;
     pub fn docc_target_facts(analyses: Analyses, function: Value) -> crate::TargetFacts;
 
+    pub fn docc_copy_function(function: Value, to: LLVMModuleRef);
+    pub fn docc_clear_attributes(function: Value);
+
     pub fn docc_clone_function(function: Value) -> Value;
     pub fn docc_adopt_body(function: Value, clone: Value);
     pub fn docc_drop_body(function: Value);
@@ -82,6 +85,7 @@ unsafe extern "C" {
     pub fn docc_initialise(variable: Value, initial: Value);
     pub fn docc_constant_string(pointer: Value) -> Text;
     pub fn docc_inline_call(call: Value) -> bool;
+    pub fn docc_clone_loop(blocks: *const LLVMBasicBlockRef, count: usize) -> LLVMBasicBlockRef;
     pub fn docc_split_before(instruction: Value) -> LLVMBasicBlockRef;
     pub fn docc_verify_function(function: Value) -> *mut c_char;
     pub fn docc_align_loop(back_edge: Value, bytes: c_uint);

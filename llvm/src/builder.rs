@@ -8,7 +8,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMBuilderRef;
 
 pub struct Builder {
-    raw: LLVMBuilderRef,
+    pub(crate) raw: LLVMBuilderRef,
     module: Module,
 }
 

@@ -17,6 +17,15 @@ pub struct NaturalLoop {
     is_run: bool,
 }
 
+impl NaturalLoop {
+    /// Adds a twin that leaves by the same exits, and returns its header. The preheader must be made
+    /// to branch there too.
+    pub fn duplicate(&self) -> Block {
+        let blocks: Vec<_> = self.blocks.iter().map(|block| block.0).collect();
+        Block(ffi!(bridge::docc_clone_loop(blocks.as_ptr(), blocks.len())))
+    }
+}
+
 pub struct ControlFlow {
     /// The reachable blocks, in reverse post-order.
     pub order: Vec<Block>,

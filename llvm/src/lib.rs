@@ -19,6 +19,7 @@ mod bridge;
 mod builder;
 mod control_flow;
 mod debug;
+mod device;
 mod function;
 mod host;
 mod instruction;
@@ -30,6 +31,7 @@ pub use attribute::{Attribute, AttributeData, AttributeSlot};
 pub use builder::Builder;
 pub use control_flow::{ControlFlow, NaturalLoop};
 pub use debug::{DebugFunction, DebugLocation, SourcePosition};
+pub use device::{Backend, DeviceModule};
 pub use function::{Access, Block, Function};
 pub use host::{Host, Pass, PluginInfo, TargetFacts, plugin_info};
 pub use instruction::GepOffsets;
@@ -43,6 +45,9 @@ pub use ty::Ty;
 pub use value::Value;
 
 use std::ffi::{CStr, CString, c_char};
+
+/// Where the tools of the LLVM that docc was built with are, such as `ld.lld`.
+pub const TOOLS: &str = env!("LLVM_BINDIR");
 
 /// That of the LLVM that is loaded.
 pub fn major_version() -> u32 {

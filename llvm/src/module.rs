@@ -37,6 +37,11 @@ impl Module {
         ffi!(target::LLVMStoreSizeOfType(target::LLVMGetModuleDataLayout(self.0), ty.0))
     }
 
+    pub fn field_offset(self, structure: Ty, field: u32) -> u64 {
+        let layout = ffi!(target::LLVMGetModuleDataLayout(self.0));
+        ffi!(target::LLVMOffsetOfElement(layout, structure.0, field))
+    }
+
     pub fn functions(self) -> Vec<Function> {
         let all = linked(ffi!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction);
         all.into_iter().map(|raw| Function(Value(raw))).collect()
@@ -106,8 +111,13 @@ impl Module {
 
     /// The address of a constant C string.
     pub fn add_string(self, text: &str) -> Value {
-        let (context, data) = (self.context(), text.as_ptr().cast());
-        let bytes = Value(ffi!(LLVMConstStringInContext2(context, data, text.len(), 0)));
+        self.add_bytes(text.as_bytes())
+    }
+
+    /// The address of constant bytes, which a NUL follows.
+    pub fn add_bytes(self, bytes: &[u8]) -> Value {
+        let (context, data) = (self.context(), bytes.as_ptr().cast());
+        let bytes = Value(ffi!(LLVMConstStringInContext2(context, data, bytes.len(), 0)));
         let variable = self.add_private_variable("docc.text", bytes);
         ffi!(LLVMSetGlobalConstant(variable.0, 1));
         ffi!(LLVMSetUnnamedAddress(variable.0, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr));

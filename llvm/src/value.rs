@@ -52,6 +52,10 @@ impl Value {
         Value(ffi!(LLVMGetOperand(self.0, index)))
     }
 
+    pub fn set_operand(self, index: u32, value: Value) {
+        ffi!(LLVMSetOperand(self.0, index, value.0));
+    }
+
     pub fn users(self) -> Vec<Value> {
         let uses = linked(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse);
         uses.into_iter().map(|one| Value(ffi!(LLVMGetUser(one)))).collect()
@@ -140,6 +144,11 @@ impl Value {
     pub fn initialise(self, initial: Value, linkage: Linkage) {
         ffi!(bridge::docc_initialise(self.0, initial.0));
         self.set_linkage(linkage);
+    }
+
+    /// Of a global.
+    pub fn set_section(self, name: &str) {
+        ffi!(LLVMSetSection(self.0, crate::c_string(name).as_ptr()));
     }
 
     pub fn set_constant(self, is_constant: bool) {

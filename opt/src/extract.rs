@@ -10,13 +10,13 @@ use docc_sdfg::{
 use std::slice::from_ref;
 
 /// Offers each outermost loop to `adopt` as a region, and where that returns no name, the loops
-/// inside it. Otherwise the loop gets a call in front of it, of the function with that name. This
+/// inside it. Otherwise the loop gets calls in front of it, of those functions, until one runs. Each
 /// takes the region's arguments and returns whether it ran, then the region's results.
 ///
 /// A loop stays where it is if its author has scheduled any of it, or given its workers arrays.
 pub fn extract_regions<E>(
     function: &mut Sdfg,
-    adopt: &mut impl FnMut(Sdfg) -> Result<Option<String>, E>,
+    adopt: &mut impl FnMut(Sdfg) -> Result<Vec<String>, E>,
 ) -> Result<(), E> {
     let mut whole = std::mem::take(&mut function.body);
     separate_counters(function, &mut whole);
@@ -58,7 +58,7 @@ pub fn is_scheduled(counted: &Loop) -> bool {
     counted.schedule().is_some_and(|schedule| !schedule.is_sequential())
 }
 
-impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
+impl<E, F: FnMut(Sdfg) -> Result<Vec<String>, E>> Extractor<'_, F> {
     fn body(&mut self, body: &[Node], live_after: &Variables) -> Result<Vec<Node>, E> {
         let mut rewritten = Vec::new();
         for (index, node) in body.iter().enumerate() {
@@ -70,8 +70,11 @@ impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
             let live = live_after | &liveness::exposed(&body[index + 1..]);
             if let Some(extracted) = self.extract(node, &live) {
                 let Extracted { region, passed, results } = extracted;
-                if let Some(name) = (self.adopt)(region)? {
-                    rewritten.extend(self.attempt(&name, &passed, &results, node));
+                let names = (self.adopt)(region)?;
+                if !names.is_empty() {
+                    let in_front =
+                        |rest, name: &String| self.attempt(name, &passed, &results, rest);
+                    rewritten.extend(names.iter().rev().fold(vec![node.clone()], in_front));
                     continue;
                 }
             }
@@ -144,7 +147,7 @@ impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
         name: &str,
         passed: &[ContainerId],
         results: &[ContainerId],
-        original: &Node,
+        otherwise: Vec<Node>,
     ) -> Vec<Node> {
         Builder::nodes(self.function, |builder| {
             let types = results.iter().map(|&id| builder.sdfg().ty(id).clone());
@@ -172,7 +175,7 @@ impl<E, F: FnMut(Sdfg) -> Result<Option<String>, E>> Extractor<'_, F> {
                 |builder| {
                     builder.extend(results.iter().zip(1..).map(|(&id, index)| field(id, index)))
                 },
-                |builder| builder.push(original.clone()),
+                |builder| builder.extend(otherwise),
             );
         })
     }

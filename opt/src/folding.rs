@@ -64,6 +64,16 @@ pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     outcome
 }
 
+/// Whether the guard has a question about constants.
+pub fn depends_on_folding(sdfg: &Sdfg) -> bool {
+    sdfg.assumptions.iter().any(|assumption| {
+        matches!(
+            assumption,
+            Assumption::Known { .. } | Assumption::Holds { reason: Reason::NotFolded, .. }
+        )
+    })
+}
+
 impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
         let mut folding = Folding::default();

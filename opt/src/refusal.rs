@@ -1,6 +1,6 @@
 //! Why a loop is left alone. That is an ordinary result, told in the user's terms.
 
-use docc_sdfg::{Callee, ContainerId, OperationKind, Sdfg, visit};
+use docc_sdfg::{Callee, ContainerId, Effects, OperationKind, Sdfg, visit};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -40,6 +40,8 @@ pub enum Refusal {
     NoGain,
     #[error("analysing it ran out of budget; split it into simpler loops")]
     TooComplex,
+    #[error("{reason}")]
+    Unsuitable { reason: String },
     #[error("{reason} (says the plugin `{plugin}`)")]
     Declined { plugin: String, reason: String },
 }
@@ -61,6 +63,7 @@ impl Refusal {
             Self::TooSmall => "TooSmall",
             Self::NoGain => "NoGain",
             Self::TooComplex => "TooComplex",
+            Self::Unsuitable { .. } => "Unsuitable",
             Self::Declined { .. } => "Declined",
         }
     }
@@ -77,8 +80,17 @@ pub fn describe(sdfg: &Sdfg, id: ContainerId, anonymous: &str) -> String {
 
 /// Every later analysis takes it that memlets show all that the body reads and writes.
 pub fn require_known_effects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    require_effects_below(sdfg, Effects::Output)
+}
+
+/// The same, but the body may print. A scheduler must know that it then changes the order of lines.
+pub fn require_known_effects_or_output(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    require_effects_below(sdfg, Effects::Unknown)
+}
+
+fn require_effects_below(sdfg: &Sdfg, limit: Effects) -> Result<(), Refusal> {
     let operations = visit::operations(&sdfg.body);
-    let Some(opaque) = operations.iter().find(|op| op.effects().is_opaque()) else {
+    let Some(opaque) = operations.iter().find(|op| op.effects() >= limit) else {
         return Ok(());
     };
     Err(match &opaque.kind {

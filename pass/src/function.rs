@@ -1,17 +1,19 @@
 //! One function. Each loop is tried as a region, and where that fails, the loops inside it are.
 
 use crate::generate::{Generator, describe};
-use crate::pipeline::{self, Environment, Stop};
+use crate::offload;
+use crate::pipeline::{self, Environment, Finish, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
-use docc_codegen::{Call, Description};
-use docc_lift::{Region, Unliftable};
+use docc_codegen::{Call, Description, Request};
+use docc_lift::{Region, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
-use docc_plugin::Outcome;
+use docc_plugin::{Improvement, Outcome};
 use docc_sdfg::Sdfg;
 use std::collections::HashSet;
 
-const MAX_FUSED: usize = 4;
+const MAX_JOINED: usize = 4;
+const MAX_TWINS: usize = 4;
 
 pub struct Job<'a> {
     pub host: &'a Host,
@@ -21,9 +23,17 @@ pub struct Job<'a> {
 
 struct Accepted {
     sdfg: Sdfg,
+    offloaded: Option<Sdfg>,
     region: Region,
     start: Option<DebugLocation>,
     description: Description,
+}
+
+#[derive(Default)]
+struct Findings {
+    offloaded: Vec<Accepted>,
+    on_host: Vec<Accepted>,
+    remarks: Vec<Remark>,
 }
 
 /// A cheap test that may err towards yes: some branch goes to an earlier block.
@@ -61,96 +71,177 @@ impl Job<'_> {
                 .for_each(|remark| remark.emit(self.host, self.original));
             return Ok(None);
         }
-        let copy = self.original.duplicate();
-        let flow = docc_lift::prepare(self.host, self.original, copy);
-        let (mut accepted, mut remarks, mut maps) = (Vec::new(), Vec::new(), Vec::new());
-        let mut waiting: Vec<&NaturalLoop> = flow.children(None).collect();
-        waiting.reverse();
-        while let Some(candidate) = waiting.pop() {
-            let verdict = match self.attempt(&flow, candidate, "", pipeline::run) {
-                Ok((region, verdict)) => {
-                    maps.extend((verdict.name == "Parallel").then_some(candidate));
-                    accepted.push(region);
-                    verdict
-                }
-                Err(Stop::Refused(verdict)) => {
-                    let inner: Vec<_> = flow.children(Some(candidate.header)).collect();
-                    waiting.extend(inner.into_iter().rev());
-                    verdict
-                }
-                Err(Stop::Failed(problem)) => return Err(problem),
-            };
-            remarks.push(Remark { at: candidate.start, verdict });
-        }
+        let last_before = self.host.module().last_function().expect("there is the original");
+        let (generator, mut copy) = (Generator::new(self.session), self.original.duplicate());
+        let mut flow = docc_lift::prepare(self.host, self.original, copy);
+        let across_calls = self.offload_across_calls(&generator, &mut copy, &mut flow)?;
+        let Findings { offloaded, on_host, mut remarks } = self.search(&flow)?;
+        let is_changed = !(across_calls.is_empty() && offloaded.is_empty() && on_host.is_empty());
+        remarks.retain(|remark| across_calls.iter().all(|other| other.at != remark.at));
+        remarks.extend(across_calls);
+        // Of two regions at one loop, the earlier goes in front, and the later runs if it cannot.
+        let accepted: Vec<Accepted> = offloaded.into_iter().chain(on_host).collect();
 
-        for (region, verdict) in self.fuse(&flow, &maps)? {
-            remarks.push(Remark { at: region.start, verdict });
-            // It goes in front of its loops' own regions, which run if it cannot.
-            accepted.insert(0, region);
-        }
-
-        let generator = Generator::new(self.session);
         accepted.iter().try_for_each(|region| insert(&generator, copy, region))?;
         let name = self.original.name();
         assert!(
             !self.session.settings.faulty.iter().any(|pattern| pattern.is_match(&name)),
             "asked for by -docc-inject-panic"
         );
-        if !accepted.is_empty() {
-            generator.finish(copy.followers().into_iter().chain([copy]))?;
+        if is_changed {
+            generator.finish(last_before.followers().into_iter())?;
         }
         remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
-        Ok((!accepted.is_empty()).then_some(copy))
+        Ok(is_changed.then_some(copy))
     }
 
-    /// Tries each run of neighbouring maps as one region, the longest first.
-    fn fuse(
+    /// Offers a device the loops around `noinline` calls, so that arrays stay there between the calls.
+    /// Each is tried on a further copy, which takes the place of `copy` if that works out.
+    fn offload_across_calls(
+        &self,
+        generator: &Generator,
+        copy: &mut Function,
+        flow: &mut ControlFlow,
+    ) -> Outcome<Vec<Remark>> {
+        let (mut remarks, mut position, mut tried) = (Vec::new(), 0, 0);
+        while self.session.offloader().is_some() && position < flow.loops.len() && tried < MAX_TWINS
+        {
+            let (around, own) = (&flow.loops[position], position);
+            position += 1;
+            if !docc_lift::deserves_twin(self.host, around) {
+                continue;
+            }
+            tried += 1;
+            let trial = copy.duplicate();
+            let Some(verdict) = self.offload_twin(generator, trial, own)? else {
+                self.host.erase(&[trial]);
+                continue;
+            };
+            remarks.push(Remark { at: around.start, verdict });
+            let is_inside = |inner: &&NaturalLoop| flow.contains(around, inner.header);
+            position += flow.loops[position..].iter().take_while(is_inside).count();
+            self.host.erase(&[std::mem::replace(copy, trial)]);
+            *flow = docc_lift::prepare(self.host, self.original, trial);
+        }
+        Ok(remarks)
+    }
+
+    fn offload_twin(
+        &self,
+        generator: &Generator,
+        trial: Function,
+        position: usize,
+    ) -> Outcome<Option<Verdict>> {
+        let Some(twin) = Twin::add(self.host, self.original, trial, position) else {
+            return Ok(None);
+        };
+        let Some((root, to_loop)) = twin.root().zip(twin.way_to_loop()) else { return Ok(None) };
+        let (Some(accepted), verdict) =
+            self.attempt(&twin.flow, root, ".calls", offload::run_across_calls)?
+        else {
+            return Ok(None);
+        };
+        insert(generator, trial, &accepted)?;
+        twin.remove(accepted.region.way_in, to_loop);
+        Ok(Some(verdict))
+    }
+
+    fn search(&self, flow: &ControlFlow) -> Outcome<Findings> {
+        let (mut found, mut maps, mut on_device) = (Findings::default(), Vec::new(), Vec::new());
+        let has_device = self.session.offloader().is_some();
+        // Each with whether it is for the device to try.
+        let mut waiting: Vec<_> = flow.children(None).map(|outer| (outer, has_device)).collect();
+        waiting.reverse();
+        while let Some((candidate, is_offered)) = waiting.pop() {
+            let (at, mut device_verdict) = (candidate.start, None);
+            if is_offered {
+                let (region, verdict) = self.attempt(flow, candidate, ".gpu", offload::run)?;
+                on_device.extend(region.is_some().then_some(candidate));
+                found.offloaded.extend(region);
+                device_verdict = Some(verdict);
+            }
+            let (region, verdict) = self.attempt(flow, candidate, "", pipeline::run)?;
+            if region.is_none() {
+                let is_offered = device_verdict.as_ref().is_some_and(|one| !one.is_optimised);
+                let inner: Vec<_> = flow.children(Some(candidate.header)).collect();
+                waiting.extend(inner.into_iter().rev().map(|inner| (inner, is_offered)));
+            }
+            maps.extend((verdict.name == Improvement::PARALLEL).then_some(candidate));
+            found.on_host.extend(region);
+            let verdicts = offload::verdicts(device_verdict, verdict);
+            found.remarks.extend(verdicts.into_iter().map(|verdict| Remark { at, verdict }));
+        }
+        let fused = self.join(flow, &maps, ".fused", pipeline::run_fused, &mut found.remarks)?;
+        found.on_host.splice(..0, fused);
+        let together =
+            self.join(flow, &on_device, ".together", offload::run_together, &mut found.remarks)?;
+        found.offloaded.splice(..0, together);
+        Ok(found)
+    }
+
+    /// Tries each run of neighbouring loops as one region, the longest first.
+    fn join<T: Into<Scheduled>>(
         &self,
         flow: &ControlFlow,
-        mut maps: &[&NaturalLoop],
-    ) -> Outcome<Vec<(Accepted, Verdict)>> {
-        let mut fused = Vec::new();
-        while maps.len() >= 2 {
+        mut loops: &[&NaturalLoop],
+        suffix: &str,
+        stages: Finish<T>,
+        remarks: &mut Vec<Remark>,
+    ) -> Outcome<Vec<Accepted>> {
+        let mut joined = Vec::new();
+        while loops.len() >= 2 {
             let mut taken = 1;
-            for length in (2..=maps.len().min(MAX_FUSED)).rev() {
-                let Some(run) = flow.run_of(&maps[..length]) else { continue };
-                match self.attempt(flow, &run, ".fused", pipeline::run_fused) {
-                    Ok(region) => fused.push(region),
-                    Err(Stop::Refused(_)) => continue,
-                    Err(Stop::Failed(problem)) => return Err(problem),
-                }
+            for length in (2..=loops.len().min(MAX_JOINED)).rev() {
+                let Some(run) = flow.run_of(&loops[..length]) else { continue };
+                let (Some(region), verdict) = self.attempt(flow, &run, suffix, stages)? else {
+                    continue;
+                };
+                remarks.push(Remark { at: region.start, verdict });
+                joined.insert(0, region);
                 taken = length;
                 break;
             }
-            maps = &maps[taken..];
+            loops = &loops[taken..];
         }
-        Ok(fused)
+        Ok(joined)
     }
 
-    fn attempt(
+    fn attempt<T: Into<Scheduled>>(
         &self,
         flow: &ControlFlow,
         candidate: &NaturalLoop,
         suffix: &str,
-        run: fn(&mut Sdfg, &Environment) -> Result<Verdict, Stop>,
-    ) -> Result<(Accepted, Verdict), Stop> {
+        stages: Finish<T>,
+    ) -> Outcome<(Option<Accepted>, Verdict)> {
         let number =
             1 + flow.loops.iter().take_while(|other| other.header != candidate.header).count();
         let name = format!("{}.docc.{number}{suffix}", self.original.name());
-        let (mut sdfg, region) = docc_lift::lift(self.host, flow, candidate, &name)?;
+        let (mut sdfg, region) = match docc_lift::lift(self.host, flow, candidate, &name) {
+            Ok(lifted) => lifted,
+            Err(reason) => return Ok((None, reason.into())),
+        };
         let environment = Environment::new(self.host, self.session, self.original, &name);
-        let verdict = run(&mut sdfg, &environment)?;
-        let description = describe(self.original, candidate.start, number, &verdict.name);
-        Ok((Accepted { sdfg, region, start: candidate.start, description }, verdict))
+        let scheduled: Scheduled = match stages(&mut sdfg, &environment) {
+            Ok(scheduled) => scheduled.into(),
+            Err(Stop::Refused(verdict)) => return Ok((None, verdict)),
+            Err(Stop::Failed(problem)) => return Err(problem),
+        };
+        let start = candidate.start;
+        let description = describe(self.original, start, number, offload::summary(&scheduled));
+        let Scheduled { verdict, offloaded } = scheduled;
+        Ok((Some(Accepted { sdfg, offloaded, region, start, description }), verdict))
     }
 }
 
 fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome {
-    let Accepted { sdfg, region, start, description } = accepted;
+    let Accepted { sdfg, offloaded, region, start, description } = accepted;
     region.splice(|builder, original| {
         let (arguments, type_tags) = (&region.arguments, &region.type_tags);
         docc_codegen::emit_region(
-            &generator.request(sdfg, copy, description),
+            &Request {
+                offloaded: offloaded.as_ref(),
+                ..generator.request(sdfg, copy, description)
+            },
             &Call { builder, original, arguments, location: *start, type_tags },
         )
     })

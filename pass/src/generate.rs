@@ -28,7 +28,16 @@ impl<'a> Generator<'a> {
     ) -> Request<'a> {
         let Generator { session: Session { context, settings, .. }, last_plugin } = self;
         let (target, runtime_dir) = (&settings.target, &settings.runtime_dir);
-        Request { context, target, sdfg, parent, description, runtime_dir, last_plugin }
+        Request {
+            context,
+            target,
+            sdfg,
+            offloaded: None,
+            parent,
+            description,
+            runtime_dir,
+            last_plugin,
+        }
     }
 
     /// Verifies and marks those of the functions that have bodies.

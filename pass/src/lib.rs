@@ -6,6 +6,7 @@ mod failure;
 mod function;
 mod generate;
 mod machine;
+mod offload;
 mod pipeline;
 mod remarks;
 mod replace;
@@ -39,6 +40,7 @@ impl Pass for Docc {
     fn before_inlining(host: &Host) -> bool {
         let Some(session) = Session::get(host) else { return false };
         let is_changed = session.settings.optimises_loops() && unit::optimise(host, session);
+        let is_changed = offload::finish_unit(host, session) || is_changed;
         match docc_codegen::link_stub(host.module()) {
             Ok(is_linked) => is_changed || is_linked,
             Err(problem) => {

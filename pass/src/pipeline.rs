@@ -3,7 +3,7 @@
 use crate::dump::Dumper;
 use crate::machine::machine;
 use crate::remarks::Verdict;
-use crate::schedule::{schedule, schedule_as_declared, schedule_whole};
+use crate::schedule::{schedule, schedule_as_declared, schedule_fused};
 use crate::session::Session;
 use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
@@ -45,9 +45,22 @@ impl<T: Into<Verdict>> From<T> for Stop {
     }
 }
 
+/// A region that is worth having.
+pub struct Scheduled {
+    pub verdict: Verdict,
+    /// As in `docc_codegen::Request`.
+    pub offloaded: Option<Sdfg>,
+}
+
+impl From<Verdict> for Scheduled {
+    fn from(verdict: Verdict) -> Scheduled {
+        Scheduled { verdict, offloaded: None }
+    }
+}
+
 type Stage = (&'static str, fn(&mut Sdfg) -> Result<(), Refusal>);
 
-fn analysis(target: &Target) -> [Stage; 9] {
+pub fn analysis(target: &Target) -> [Stage; 9] {
     let overlap = if target.takes_rows {
         docc_opt::separate_objects_and_rows
     } else {
@@ -70,7 +83,7 @@ fn analysis(target: &Target) -> [Stage; 9] {
 }
 
 /// For a nest whose author has said which loops are maps.
-const DECLARED: &[Stage] = &[("size", estimate_work)];
+pub const DECLARED: &[Stage] = &[("size", estimate_work)];
 
 const ROUNDTRIP: &[Stage] = &[("folding", follow_folding_if_needed)];
 
@@ -98,7 +111,7 @@ fn infallibly(stage: fn(&mut Sdfg), sdfg: &mut Sdfg) -> Result<(), Refusal> {
 }
 
 /// The last stage, which also says what was done.
-type Finish = fn(&mut Sdfg, &Environment) -> Result<Verdict, Stop>;
+pub type Finish<T> = fn(&mut Sdfg, &Environment) -> Result<T, Stop>;
 
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     match environment.settings.roundtrip {
@@ -112,9 +125,7 @@ pub fn run_fused(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, 
     // A buffer that one loop has read may be reused by the next, with another type.
     sdfg.disjoint_classes = Default::default();
     let stages = [analysis(environment.target()).as_slice(), &[("fusion", fuse_nests)]].concat();
-    let verdict = run_catching(sdfg, environment, &stages, schedule_whole)?;
-    let sentence = verdict.sentence.replacen(": ", ": it is fused with what follows it, and ", 1);
-    Ok(Verdict { name: "Fused".into(), sentence, ..verdict })
+    run_catching(sdfg, environment, &stages, schedule_fused)
 }
 
 /// Schedules a region's maps and reductions without analysing or moving any loop.
@@ -122,12 +133,12 @@ pub fn run_as_declared(sdfg: &mut Sdfg, environment: &Environment) -> Result<Ver
     run_catching(sdfg, environment, DECLARED, schedule_as_declared)
 }
 
-fn run_catching(
+pub fn run_catching<T>(
     sdfg: &mut Sdfg,
     environment: &Environment,
     stages: &[Stage],
-    finish: Finish,
-) -> Result<Verdict, Stop> {
+    finish: Finish<T>,
+) -> Result<T, Stop> {
     match panic::catch_unwind(AssertUnwindSafe(|| run_stages(sdfg, environment, stages, finish))) {
         Ok(outcome) => outcome,
         Err(cause) if cause.is::<CoefficientOverflow>() => Err(Refusal::TooComplex.into()),
@@ -135,12 +146,12 @@ fn run_catching(
     }
 }
 
-fn run_stages(
+fn run_stages<T>(
     sdfg: &mut Sdfg,
     environment: &Environment,
     stages: &[Stage],
-    finish: Finish,
-) -> Result<Verdict, Stop> {
+    finish: Finish<T>,
+) -> Result<T, Stop> {
     let mut position = 0;
     let mut finished = |stage: &str, sdfg: &Sdfg| {
         environment.dumper.dump(position, stage, sdfg);

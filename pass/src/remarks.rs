@@ -4,6 +4,8 @@ use docc_lift::{Unliftable, demangle};
 use docc_llvm::{DebugLocation, Function, Host};
 use docc_opt::Refusal;
 
+const REFUSED: &str = "loop left as it is: ";
+
 pub struct Verdict {
     pub is_optimised: bool,
     /// Scripts match on it.
@@ -13,11 +15,12 @@ pub struct Verdict {
 
 impl Verdict {
     fn refused(name: &'static str, reason: impl std::fmt::Display) -> Verdict {
-        Verdict {
-            is_optimised: false,
-            name: name.into(),
-            sentence: format!("loop left as it is: {reason}"),
-        }
+        Verdict { is_optimised: false, name: name.into(), sentence: format!("{REFUSED}{reason}") }
+    }
+
+    /// Of a refusal.
+    pub fn reason(&self) -> &str {
+        self.sentence.trim_start_matches(REFUSED)
     }
 }
 

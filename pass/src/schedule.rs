@@ -39,12 +39,16 @@ pub fn schedule(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, S
     let solver = Solver::default();
     let split = each_nest(sdfg, &solver, |site, nest| split_nest(sdfg, site, nest));
     let split = (split.len() > sdfg.body.len()).then_some(split);
-    choose(sdfg, split, &solver, environment)
+    let improvements = choose(sdfg, split, &solver, environment)?;
+    Ok(describe(sdfg, &improvements))
 }
 
-/// The same, with no nest split.
-pub fn schedule_whole(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
-    choose(sdfg, None, &Solver::default(), environment)
+/// For loops that have been fused, which are not to be split again.
+pub fn schedule_fused(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    let description = "it is fused with what follows it".into();
+    let fusion = Improvement { name: "Fused".into(), description, gain: f64::INFINITY };
+    let others = choose(sdfg, None, &Solver::default(), environment)?;
+    Ok(describe(sdfg, &[vec![fusion], others].concat()))
 }
 
 fn choose(
@@ -52,7 +56,7 @@ fn choose(
     split: Option<Vec<Node>>,
     solver: &Solver,
     environment: &Environment,
-) -> Result<Verdict, Stop> {
+) -> Result<Vec<Improvement>, Stop> {
     let attempt =
         |body| Candidate::new(sdfg, body, Loops::Free, solver, environment).map_err(Stop::Failed);
     let whole = attempt(sdfg.body.clone())?;
@@ -70,7 +74,7 @@ fn choose(
     sdfg.speed_up = NonZeroU16::new((best.original / best.alone) as u16);
     docc_opt::rows::load_row_pointers(sdfg);
     docc_opt::remove_dead_code(sdfg);
-    Ok(describe(sdfg, &best.improvements))
+    Ok(best.improvements)
 }
 
 pub fn schedule_as_declared(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {

@@ -2,7 +2,7 @@
 
 use crate::settings::{self, Settings};
 use docc_llvm::Host;
-use docc_plugin::{Context, Failure, Library, Outcome};
+use docc_plugin::{Context, Failure, Library, Offloader, Outcome};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io::Write;
@@ -30,6 +30,12 @@ impl Session {
         SESSION.with(|session| *session.get_or_init(start))
     }
 
+    /// That of the chosen target, if it has a device.
+    pub fn offloader(&self) -> Option<&dyn Offloader> {
+        let target = self.context.schedulers.targets.get(&self.settings.target)?;
+        target.offloader.as_deref().filter(|_| !self.settings.roundtrip)
+    }
+
     fn start(host: &Host) -> Outcome<Session> {
         let (flags, mut context) = (host.flags(), Context::with(docc_builtins::PLUGINS));
         settings::declare(&mut context);
@@ -42,6 +48,9 @@ impl Session {
             _ = writeln!(std::io::stderr(), "docc: loaded plugin {name} {version}: {description}");
         }
         let settings = Settings::read(host, &mut context, &flags).map_err(Failure::Fatal)?;
+        for offloader in context.schedulers.targets.iter().flat_map(|(_, one)| &one.offloader) {
+            offloader.check(context.options.given()).map_err(Failure::Fatal)?;
+        }
         Ok(Session { context, settings, libraries })
     }
 }

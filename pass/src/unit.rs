@@ -38,15 +38,19 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
 }
 
 pub fn report(host: &Host, settings: &Settings, function: Function, problem: &str) {
-    let (name, problem) = (docc_lift::demangle(&function.name()), problem.replace('\n', " "));
+    report_on(host, settings, &format!("`{}`", docc_lift::demangle(&function.name())), problem);
+}
+
+pub fn report_on(host: &Host, settings: &Settings, subject: &str, problem: &str) {
+    let problem = problem.replace('\n', " ");
     if settings.strict {
-        host.error(&format!("docc: internal error in `{name}`: {problem}"));
+        host.error(&format!("docc: internal error in {subject}: {problem}"));
     } else {
         // Not through clang's diagnostics, where -Werror would fail the build.
         let file = host.module().source_name();
         _ = writeln!(
             std::io::stderr(),
-            "{file}: warning: docc left `{name}` to clang after an internal error: {problem}"
+            "{file}: warning: docc left {subject} to clang after an internal error: {problem}"
         );
     }
 }

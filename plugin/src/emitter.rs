@@ -20,6 +20,8 @@ pub struct Piece {
 pub struct Outlined {
     pub function: Function,
     pub context: Value,
+    /// The struct that the context points to.
+    pub layout: Ty,
     pub context_bytes: u64,
 }
 
@@ -45,6 +47,10 @@ pub trait Emitter {
     fn lower_plainly(&mut self, node: &Node) -> Outcome;
     /// Says whom to blame should the code turn out invalid.
     fn note_plugin(&mut self, name: &str);
+
+    /// Unless `reason`, a C string, is null, gives up the region, and the original runs. It is for
+    /// offloaded regions, while they have changed nothing.
+    fn refuse_for(&mut self, reason: Value) -> Outcome;
 
     /// A loop from `begin` up to `end` around what `body` emits for each index.
     fn count(

@@ -6,6 +6,7 @@ mod context;
 mod emitter;
 mod external;
 mod failure;
+mod offload;
 mod options;
 mod rewriting;
 mod scheduler;
@@ -21,6 +22,7 @@ pub use emitter::{
 };
 pub use external::{Library, load_libraries};
 pub use failure::{Failure, Outcome};
+pub use offload::{Offer, Offloader};
 pub use options::{OptionError, OptionKind, OptionRegistry, Options};
 pub use rewriting::{Rewriter, expand_library_nodes, rewrite_for_target};
 pub use scheduler::{Improvement, NO_TARGET, Nest, Scheduler, Target};

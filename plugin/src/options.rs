@@ -100,6 +100,11 @@ impl OptionRegistry {
         Ok(options)
     }
 
+    /// The flags that were given. Only after `publish`.
+    pub fn given(&self) -> &Options {
+        &self.chosen.get().expect("flags are parsed before any work").options
+    }
+
     /// Tells plugins what was asked for. Only the first call counts.
     pub fn publish(&self, target: &str, options: &Options) {
         self.chosen.get_or_init(|| Chosen { target: target.into(), options: options.clone() });

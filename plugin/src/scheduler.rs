@@ -1,6 +1,6 @@
 //! Schedulers, and the targets that are made of them.
 
-use crate::{Context, Machine, Outcome};
+use crate::{Context, Machine, Offloader, Outcome};
 use docc_opt::Refusal;
 use docc_opt::transform::{Site, sink_recomputable};
 use docc_sdfg::{Condition, ContainerId, Expr, Loop, Node, Reason, Sdfg};
@@ -17,6 +17,11 @@ pub struct Improvement {
     pub description: String,
     /// Roughly how many times faster the nest gets.
     pub gain: f64,
+}
+
+impl Improvement {
+    /// The name for a map on threads. A region that goes by it may be fused with its neighbours.
+    pub const PARALLEL: &str = "Parallel";
 }
 
 /// One outermost loop of a region, on its way through a target's schedulers.
@@ -162,4 +167,5 @@ pub struct Target {
     pub is_parallel: bool,
     /// Its schedulers know arrays of row pointers in the form that `docc_opt::rows` gives them.
     pub takes_rows: bool,
+    pub offloader: Option<Box<dyn Offloader>>,
 }

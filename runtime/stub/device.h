@@ -58,7 +58,7 @@ struct docc_estimate {
   int64_t chain;    /* of one thread of each launch, added up */
   int64_t launches;
   int64_t fetches;
-  int64_t prints;   /* not 0 if a kernel prints, and so cannot be run again */
+  int64_t prints;   /* how many times kernels print; if at all, they cannot be run again */
 };
 
 struct docc_session;

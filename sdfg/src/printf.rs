@@ -83,6 +83,11 @@ impl Conversion {
     }
 }
 
+/// Those of a valid format, such as `%5d`.
+pub fn specifiers(format: &str) -> Vec<&str> {
+    conversions(format).unwrap_or_default().into_iter().map(|(specifier, _)| specifier).collect()
+}
+
 /// One entry for each argument, with the specifier that takes it.
 fn conversions(format: &str) -> Result<Vec<(&str, Conversion)>, PrintfError> {
     let (mut found, mut rest) = (Vec::new(), format);

@@ -12,7 +12,8 @@ mod tiling;
 
 use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::Node;
-use matching::Found;
+pub use matching::{Found, find_product};
+pub use product::{Product, Side};
 
 pub const NAME: &str = "einsum";
 /// The tile target for processors with vector registers and caches.
@@ -34,8 +35,7 @@ impl Scheduler for Einsum {
     fn schedule(&self, nest: &mut Nest) -> Outcome {
         let tiles = nest.context.tile_targets.get(&nest.target.tiles).filter(|_| !nest.is_tuned);
         let Some(tiles) = tiles else { return Ok(()) };
-        let Some(Found { product, runs, pays }) =
-            matching::find_product(nest.sdfg, &nest.site, &nest.root)
+        let Some(Found { product, runs, pays }) = find_product(nest.sdfg, &nest.site, &nest.root)
         else {
             return Ok(());
         };

@@ -6,7 +6,8 @@ use crate::{UNEVEN, is_short, processor_target};
 use docc_llvm::Value;
 use docc_opt::Refusal;
 use docc_plugin::{
-    Context, Emitter, LoopDispatcher, Nest, Outcome, Piece, Plugin, Registered, Scheduler, Target,
+    Context, Emitter, Improvement, LoopDispatcher, Nest, Outcome, Piece, Plugin, Registered,
+    Scheduler, Target,
 };
 use docc_sdfg::{Effects, Loop, LoopKind, Node, Reduction, printf, visit};
 
@@ -19,10 +20,15 @@ const DOCC_UNEVEN: i128 = 1;
 
 const NOMINAL_THREADS: f64 = 4.0;
 
-fn register(context: &mut Context) -> Registered {
+/// All the cores of the processor that clang compiles for.
+pub fn target() -> Target {
     let mut target = Target { is_parallel: true, ..processor_target() };
     target.schedulers.push(NAME.into());
-    context.schedulers.targets.add(NAME, Box::new(target))?;
+    target
+}
+
+fn register(context: &mut Context) -> Registered {
+    context.schedulers.targets.add(NAME, Box::new(target()))?;
     context.schedulers.default_target = Some(NAME.into());
     context.schedulers.schedulers.add(NAME, Box::new(Threads))?;
     context.map_dispatchers.add(NAME, Box::new(Threads))?;
@@ -57,7 +63,7 @@ impl Scheduler for Threads {
             true => {
                 nest.improved("Reduction", "it runs on threads as a reduction", NOMINAL_THREADS)
             }
-            false => nest.improved("Parallel", "it runs on threads", NOMINAL_THREADS),
+            false => nest.improved(Improvement::PARALLEL, "it runs on threads", NOMINAL_THREADS),
         }
         Ok(())
     }

@@ -77,6 +77,11 @@ impl Table {
         Table { pointers: Memlet { subset, ..self.pointers }, first, count, stride: self.stride }
     }
 
+    pub fn into_pointers(self) -> crate::ranges::RowPointers {
+        let Table { pointers, first, count, stride, .. } = self;
+        crate::ranges::RowPointers { pointers, first, count, stride }
+    }
+
     fn pointer_to(&self, row: &Expr) -> Memlet {
         let offset = &self.pointers.subset.offset + (row - &self.first) * &self.stride;
         Memlet {

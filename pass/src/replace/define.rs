@@ -2,12 +2,15 @@
 
 use super::Answer;
 use super::join::Joined;
-use super::nests::schedule_nest;
+use super::nests::{offload_nest, schedule_nest};
 use crate::generate::{Generator, describe};
-use crate::pipeline::{Environment, Stop};
+use crate::offload;
+use crate::pipeline::{Environment, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
-use docc_codegen::{can_refuse, declare_function, emit_attempt, emit_function, forget_body};
+use docc_codegen::{
+    Request, can_refuse, declare_function, emit_attempt, emit_function, forget_body,
+};
 use docc_llvm::{Function, Host};
 use docc_plugin::{Failure, NO_TARGET, Outcome, expand_library_nodes, rewrite_for_target};
 use docc_sdfg::{Sdfg, Type};
@@ -83,31 +86,60 @@ impl Definer<'_> {
         Environment::new(self.host, self.session, self.answer.function, name)
     }
 
-    /// Returns the name of a function that tries the region, if that is worth having.
-    fn adopt(&self, mut region: Sdfg, number: usize) -> Result<Option<String>, Failure> {
-        let (replaced, environment) = (self.answer.function, self.environment(&region.name));
-        let scheduled = crate::failure::catch(|| match schedule_nest(&mut region, &environment) {
-            Ok(verdict) | Err(Stop::Refused(verdict)) => Ok(verdict),
+    /// Returns the names of the functions that try the region: on a device, and on the host.
+    fn adopt(&self, mut region: Sdfg, number: usize) -> Outcome<Vec<String>> {
+        let (replaced, mut names, mut device_verdict) = (self.answer.function, Vec::new(), None);
+        if self.session.offloader().is_some() {
+            let environment = self.environment(&format!("{}.gpu", region.name));
+            device_verdict = match self.catching(|| offload_nest(&region, &environment))? {
+                Some(Ok((sdfg, scheduled))) => {
+                    names.push(self.emit(&sdfg, &scheduled, number)?);
+                    Some(scheduled.verdict)
+                }
+                other => other.and_then(Result::err),
+            };
+        }
+        let environment = self.environment(&region.name);
+        let verdict = match self.catching(|| schedule_nest(&mut region, &environment))? {
+            Some(Ok(verdict)) => {
+                let scheduled = verdict.into();
+                names.push(self.emit(&region, &scheduled, number)?);
+                scheduled.verdict
+            }
+            Some(Err(verdict)) => verdict,
+            None => return Ok(names),
+        };
+        for verdict in offload::verdicts(device_verdict, verdict) {
+            Remark { at: replaced.location(), verdict }.emit(self.host, replaced);
+        }
+        Ok(names)
+    }
+
+    /// `None` after a bug, which is docc's and not the plugin's. The loop is still right as written.
+    fn catching<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, Stop>,
+    ) -> Outcome<Option<Result<T, Verdict>>> {
+        let outcome = crate::failure::catch(|| match work() {
+            Ok(done) => Ok(Ok(done)),
+            Err(Stop::Refused(verdict)) => Ok(Err(verdict)),
             Err(Stop::Failed(failure)) => Err(failure),
         });
-        let verdict = match scheduled {
-            // The bug is docc's and not the plugin's, and the loop is still right as written.
-            Err(Failure::Internal(problem)) => {
-                crate::unit::report(self.host, &self.session.settings, replaced, &problem);
-                return Ok(None);
-            }
-            other => other?,
-        };
-        let mut name = None;
-        if verdict.is_optimised {
-            let mut signature = region.signature();
-            signature.results.insert(0, Type::BOOL);
-            let attempt = declare_function(replaced, &format!("{}.try", region.name), &signature);
-            let description = describe(replaced, replaced.location(), number, &verdict.name);
-            emit_attempt(&self.generator.request(&region, attempt, &description))?;
-            name = Some(attempt.name());
+        if let Err(Failure::Internal(problem)) = &outcome {
+            crate::unit::report(self.host, &self.session.settings, self.answer.function, problem);
+            return Ok(None);
         }
-        Remark { at: replaced.location(), verdict }.emit(self.host, replaced);
-        Ok(name)
+        outcome.map(Some)
+    }
+
+    fn emit(&self, region: &Sdfg, scheduled: &Scheduled, number: usize) -> Outcome<String> {
+        let (replaced, mut signature) = (self.answer.function, region.signature());
+        signature.results.insert(0, Type::BOOL);
+        let attempt = declare_function(replaced, &format!("{}.try", region.name), &signature);
+        let description =
+            describe(replaced, replaced.location(), number, offload::summary(scheduled));
+        let request = self.generator.request(region, attempt, &description);
+        emit_attempt(&Request { offloaded: scheduled.offloaded.as_ref(), ..request })?;
+        Ok(attempt.name())
     }
 }

@@ -142,7 +142,7 @@ handle_functions! {
         let name = name.ok_or(format!("no target can be named `{NO_TARGET}`"))?;
         let schedulers = list(schedulers, count)?.iter().map(|&name| key(text(name)?));
         let schedulers = schedulers.collect::<Result<_, Misuse>>()?;
-        let target = Target { schedulers, tiles: key(text(tiles)?)?, is_parallel, takes_rows: false };
+        let target = Target { schedulers, tiles: key(text(tiles)?)?, is_parallel, takes_rows: false, offloader: None };
         unique(this.context.schedulers.targets.add(name, Box::new(target)))
     }
 

@@ -28,6 +28,12 @@ pub fn admit(
     if !float.has_default_modes() {
         return Err(Reason::FLOAT_MODE);
     }
+    if estimate.overflows_output() {
+        return Err(Reason::TOO_MANY_LINES);
+    }
+    if policy != Policy::Mandatory && estimate.is_a_handful() {
+        return Err(Reason::HOST_IS_FASTER);
+    }
     let started = process::started(vendor)?;
     if !forced && policy != Policy::Mandatory {
         let saving = choice::saving(estimate, ranges, choice::cpus());

@@ -30,6 +30,10 @@ const DEVICE_WORK_PER_MICROSECOND: u64 = 2_000_000;
 /// On one of its threads.
 const CHAIN_WORK_PER_MICROSECOND: u64 = 400;
 
+/// CUDA silently drops what overflows its print buffer.
+const MAX_LINES: i64 = 2048;
+const HANDFUL: i64 = 8;
+
 /// `struct docc_estimate`.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -45,6 +49,15 @@ pub struct Estimate {
 impl Estimate {
     pub fn prints(&self) -> bool {
         self.prints != 0
+    }
+
+    pub fn overflows_output(&self) -> bool {
+        self.prints > MAX_LINES
+    }
+
+    /// Programs make such calls by the million, so even `DOCC_MIN_WORK=0` leaves them to the host.
+    pub fn is_a_handful(&self) -> bool {
+        (1..HANDFUL).contains(&self.host)
     }
 }
 

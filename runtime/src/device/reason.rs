@@ -25,6 +25,7 @@ impl Reason {
     pub const NOT_STARTED: Self = Self::Refusal(c"too little work so far to start the device");
     pub const EXITING: Self = Self::Refusal(c"the program is exiting");
     pub const TOO_LARGE: Self = Self::Refusal(c"an array's extent is too large");
+    pub const TOO_MANY_LINES: Self = Self::Refusal(c"too many lines for a device to print");
     pub const ROWS_OVERLAP: Self = Self::Refusal(c"rows overlap an array that is written");
     pub const HANDLED_PAGES: Self =
         Self::Refusal(c"a signal handler may supply an array's unreadable pages");
