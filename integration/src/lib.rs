@@ -8,6 +8,7 @@
 mod check;
 mod compile;
 pub mod fuzz;
+pub mod gpu;
 pub mod layout;
 mod listing;
 mod location;

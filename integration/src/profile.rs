@@ -41,6 +41,13 @@ pub enum Route {
     },
 }
 
+impl Route {
+    /// Whether a call of the driver failed. The host's correct result would hide a faulty kernel.
+    pub fn is_driver_fault(&self) -> bool {
+        matches!(self, Self::Host { reason } if reason.starts_with("cu") || reason.starts_with("hip"))
+    }
+}
+
 /// What the calls that ran on a device did there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Device {

@@ -14,14 +14,20 @@ pub struct Options {
     /// The first program's seed; the others follow on from it
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
+    /// Offload their loops to the stand-ins for CUDA and ROCm
+    #[arg(long)]
+    gpu: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     ensure!(options.seed.checked_add(options.count).is_some(), "--seed plus --count is too large");
-    shell::build_docc()?;
+    match options.gpu {
+        true => shell::run(&mut shell::cargo(&["build", "--release", "--workspace"]))?,
+        false => shell::build_docc()?,
+    }
     let keep_dir = layout::target_dir().join("fuzz");
     let bar = progress::bar(options.count);
-    let summary = fuzz::run(options.seed, options.count, &keep_dir, &|| bar.inc(1))?;
+    let summary = fuzz::run(options.seed, options.count, options.gpu, &keep_dir, &|| bar.inc(1))?;
     drop(bar);
     println!("{summary}");
     ensure!(summary.failures.is_empty(), "the failing programs are kept in {}", keep_dir.display());

@@ -5,6 +5,7 @@
 mod bench;
 mod demo;
 mod fuzz;
+mod gpu_bundle;
 mod install;
 mod progress;
 mod setup;
@@ -42,6 +43,8 @@ enum Task {
     Bench(bench::Options),
     /// Compare docc with clang on random programs
     Fuzz(fuzz::Options),
+    /// Make a folder that checks and times the CUDA target on a machine with a GPU
+    GpuBundle(gpu_bundle::Options),
     /// Build docc, and install it with its headers and its CMake package
     Install {
         /// The folder that gets bin, include, lib and share. It can be moved afterwards
@@ -68,6 +71,7 @@ fn run(cli: Cli) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::GpuBundle(options) => gpu_bundle::run(&options),
         Task::Install { prefix } => build_and_install(&prefix),
     }
 }

@@ -31,13 +31,15 @@ pub fn program(seed: u64) -> String {
     }
 }
 
-/// Tries `count` seeds on all cores, calling `on_done` after each.
+/// Tries `count` seeds on all cores, calling `on_done` after each. With `on_gpu`, their loops are
+/// offloaded to the stand-ins.
 ///
 /// A program that docc gets wrong is a failure in the summary, and is written to `keep_dir`. An
 /// error means that the run itself could not go on.
 pub fn run(
     first_seed: u64,
     count: u64,
+    on_gpu: bool,
     keep_dir: &Path,
     on_done: &(dyn Fn() + Sync),
 ) -> Result<Summary> {
@@ -47,7 +49,7 @@ pub fn run(
         if number >= count {
             return anyhow::Ok(());
         }
-        let outcome = trial::run(first_seed.wrapping_add(number), keep_dir)
+        let outcome = trial::run(first_seed.wrapping_add(number), on_gpu, keep_dir)
             .inspect_err(|_| started.store(count, Ordering::Relaxed))?;
         summary.lock().expect("adding an outcome does not panic").add(outcome);
         on_done();

@@ -53,7 +53,8 @@ impl Summary {
                 // A region has a line for each reason it fell back, and each counts just once.
                 let mut seen = Vec::new();
                 for entry in profile.into_iter().filter(|entry| entry.calls > 0) {
-                    let optimised = matches!(entry.route, Route::Optimised { .. });
+                    let optimised =
+                        matches!(entry.route, Route::Optimised { .. } | Route::Device(_));
                     let key = (entry.function, entry.location, entry.summary.clone(), optimised);
                     if !seen.contains(&key) {
                         seen.push(key);

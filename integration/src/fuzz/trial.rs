@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::dice::Dice;
 use super::techniques;
 use crate::profile::Entry;
 use crate::remarks::Remark;
-use crate::{Compiler, Language, Output, Source};
+use crate::standins::{StandIn, Vendor};
+use crate::{Compiler, Language, Output, Source, gpu};
 
 /// A healthy run takes milliseconds, or seconds when threads outnumber the free cores.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -47,12 +48,14 @@ pub enum Outcome {
 /// How one program is built and run, beyond the flags on its first line.
 struct Settings {
     flags: Vec<&'static str>,
-    docc_flag: Option<&'static str>,
+    /// For docc alone.
+    own_flags: Vec<String>,
+    vendor: Option<Vendor>,
     threads: usize,
 }
 
 impl Settings {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, on_gpu: bool) -> Result<Self> {
         // Not the program's own sequence, or the flags would follow its first choices.
         let dice = Dice::new(!seed);
         let mut flags = dice.pick(&[&["-O2"][..], &["-O3", "-march=native"]]).to_vec();
@@ -63,16 +66,22 @@ impl Settings {
             (2, Some("-docc-roundtrip")),
             (1, Some("-docc-tune=sequential")),
         ]);
-        Self { flags, docc_flag, threads: dice.pick(&[1, 2, 3, 5]) }
+        let threads = dice.pick(&[1, 2, 3, 5]);
+        let vendor = on_gpu.then(|| dice.weighted(&[(3, Vendor::Cuda), (1, Vendor::Rocm)]));
+        let own_flags = match vendor {
+            Some(vendor) => [gpu::flags(vendor)?, vec![gpu::EXACT_FLAG.into()]].concat(),
+            None => docc_flag.map(String::from).into_iter().collect(),
+        };
+        Ok(Self { flags, own_flags, vendor, threads })
     }
 
-    fn docc_flags(&self) -> Vec<&'static str> {
-        self.flags.iter().copied().chain(self.docc_flag).collect()
+    fn docc_flags(&self) -> Vec<&str> {
+        self.flags.iter().copied().chain(self.own_flags.iter().map(String::as_str)).collect()
     }
 }
 
-pub fn run(seed: u64, keep_dir: &Path) -> Result<Outcome> {
-    let settings = Settings::new(seed);
+pub fn run(seed: u64, on_gpu: bool, keep_dir: &Path) -> Result<Outcome> {
+    let settings = Settings::new(seed, on_gpu)?;
     let source = Source::new(Language::C, &super::program(seed))?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
@@ -122,8 +131,13 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outc
     let executable =
         Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
     let run = executable.run().threads(settings.threads).any_size().profiled();
-    let found = run.timeout(TIMEOUT).output()?;
+    let found = match settings.vendor {
+        Some(vendor) => StandIn::new(vendor)?.output(run.timeout(TIMEOUT))?.0,
+        None => run.timeout(TIMEOUT).output()?,
+    };
     let (remarks, profile) = (executable.remarks()?, found.profile()?);
+    let fault = profile.iter().find(|entry| entry.route.is_driver_fault());
+    ensure!(fault.is_none(), "the device failed: {fault:?}");
     let techniques = techniques::that_ran(&remarks, &profile);
     Ok((expected, found, Outcome::Agreed { remarks, profile, techniques }))
 }

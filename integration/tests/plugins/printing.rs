@@ -2,7 +2,8 @@
 
 use crate::sketch::{Sketch, function, map};
 use crate::support::{Plugin, assert_prints, assert_refused, c};
-use docc_integration::check_c;
+use docc_integration::standins::{StandIn, Vendor};
+use docc_integration::{Compiler, check_c, gpu};
 use docc_sdfg::{Module, json, visit};
 
 #[test]
@@ -61,6 +62,27 @@ fn a_map_prints_in_order_whatever_its_schedule() {
         indirect.functions.push(function("show", "i: i64", &[], |body| body.print("%ld ", &["i"])));
         let plugin = Plugin::serving("p", [direct.into(), indirect]);
         assert_prints(&source, &[&plugin.flag()], &expected.repeat(2));
+    }
+}
+
+#[test]
+fn a_declared_map_prints_on_a_device() {
+    let source = c("void f(int n) {} int main(void) { f(700); puts(\"end\"); }");
+    let show = function("f", "n: i32", &[], |body| {
+        body.each(map("sequential"), "i", "n", |body| {
+            body.print("%03ld %.1f\n", &["i", "0.5:f32"])
+        });
+    });
+    let plugin = Plugin::serving("p", [show]);
+    for vendor in [Vendor::Cuda, Vendor::Rocm] {
+        let flags = [gpu::flags(vendor).unwrap(), vec!["-O2".into(), plugin.flag()]].concat();
+        let built = Compiler::Docc.build(&source, &flags).unwrap();
+        let (output, counts) =
+            StandIn::new(vendor).unwrap().output(built.run().any_size()).unwrap();
+        let mut lines: Vec<String> = output.stdout_text().lines().map(String::from).collect();
+        assert_eq!((counts.launches, lines.pop()), (1, Some("end".into())));
+        lines.sort();
+        assert_eq!(lines, (0..700).map(|i| format!("{i:03} 0.5")).collect::<Vec<_>>());
     }
 }
 
