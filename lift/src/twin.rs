@@ -29,8 +29,12 @@ pub struct Twin {
 /// Runs `action` as if the callee had no `noinline`, if it has that and is otherwise fit to inline.
 fn as_inlinable<T>(host: &Host, call: Value, action: impl FnOnce() -> T) -> Option<T> {
     let callee = call.called_function().filter(|callee| callee.has_attribute("noinline"))?;
+    let caller = call.block()?.function();
+    // With more features, the caller might fuse what the callee does not.
+    let [own, callers] = [callee, caller].map(|one| one.text_attribute("target-features"));
     let is_fit = !callee.has_attribute("optnone")
-        && call.block().is_some_and(|block| block.function() != callee)
+        && caller != callee
+        && own == callers
         && call.users().is_empty()
         && callee.instructions().nth(MAX_CALLEE).is_none();
     callee.value().remove_attribute("noinline");

@@ -1,6 +1,6 @@
 //! Walks over the tree.
 
-use crate::{ContainerId, Label, Loop, Node, Operation};
+use crate::{Builder, ContainerId, Label, Loop, Node, Operation, Sdfg};
 use std::collections::BTreeSet;
 
 /// Visits every node, parents first.
@@ -37,6 +37,25 @@ pub fn operations_mut(body: &mut [Node], visit: &mut impl FnMut(&mut Operation))
     nodes_mut(body, &mut |node| {
         if let Node::Block(operations) = node {
             operations.iter_mut().for_each(&mut *visit);
+        }
+    });
+}
+
+/// Puts in the place of each operation what `replace` builds from it.
+pub fn replace_operations(
+    sdfg: &mut Sdfg,
+    body: &mut Vec<Node>,
+    replace: &mut impl FnMut(&mut Builder, Operation),
+) {
+    *body = Builder::nodes(sdfg, |builder| {
+        for mut node in std::mem::take(body) {
+            if let Node::Block(operations) = node {
+                operations.into_iter().for_each(|operation| replace(builder, operation));
+            } else {
+                node.bodies_mut()
+                    .for_each(|inner| replace_operations(builder.sdfg(), inner, replace));
+                builder.push(node);
+            }
         }
     });
 }

@@ -65,22 +65,13 @@ pub fn classify(sdfg: &Sdfg, operation: &Operation) -> Option<Maths> {
 
 /// Puts the device's functions in the place of the host's. Wherever one of those might have set
 /// `errno`, the kernel sets the `i32` at `failed`.
-pub fn lower(sdfg: &mut Sdfg, body: &mut [Node], vendor: &dyn Vendor, failed: ContainerId) {
-    let mut rewrite = |node: Node| {
-        let Node::Block(operations) = node else { return vec![node] };
-        Builder::nodes(sdfg, |builder| {
-            for operation in operations {
-                match classify(builder.sdfg(), &operation) {
-                    Some(maths) => replace(builder, operation, maths, vendor, failed),
-                    None => builder.push(operation),
-                }
-            }
-        })
-    };
-    visit::nodes_mut(body, &mut |node| {
-        for inner in node.bodies_mut() {
-            *inner = std::mem::take(inner).into_iter().flat_map(&mut rewrite).collect();
-        }
+pub fn lower(sdfg: &mut Sdfg, body: &mut Vec<Node>, vendor: &dyn Vendor, failed: ContainerId) {
+    visit::replace_operations(sdfg, body, &mut |builder, operation| match classify(
+        builder.sdfg(),
+        &operation,
+    ) {
+        Some(maths) => replace(builder, operation, maths, vendor, failed),
+        None => builder.push(operation),
     });
 }
 

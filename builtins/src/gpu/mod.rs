@@ -13,6 +13,7 @@ mod grid;
 mod launch;
 mod lower;
 mod maths;
+mod memory;
 mod nodes;
 mod plan;
 mod product;
@@ -57,10 +58,11 @@ fn unsuitable(reason: impl Into<String>) -> Refusal {
 
 struct Gpu(&'static dyn Vendor);
 
-impl Gpu {
-    fn rewrite(&self, offer: Offer) -> Outcome<Result<String, Refusal>> {
+impl Offloader for Gpu {
+    fn offload(&self, offer: Offer) -> Outcome<Result<String, Refusal>> {
         let Offer { context, machine, sdfg, is_declared } = offer;
         let (vendor, solver) = (self.0, Solver::default());
+        memory::expand_into_loops(sdfg);
         let prepared = suitability::check(sdfg, vendor, context.options.given()).and_then(|()| {
             let uses = ranges::array_uses(sdfg, &solver).map_err(|array| {
                 unsuitable(format!("the part of {array} that it touches is not known on entry"))
@@ -79,19 +81,13 @@ impl Gpu {
         docc_opt::remove_dead_code(sdfg);
         Ok(Ok(phrase))
     }
-}
 
-impl Offloader for Gpu {
     fn check(&self, options: &Options) -> Result<(), String> {
         self.0.architectures(options).map(drop)
     }
 
     fn takes_output(&self, options: &Options) -> bool {
         options.is_set(PRINTF)
-    }
-
-    fn offload(&self, offer: Offer) -> Outcome<Result<String, Refusal>> {
-        self.rewrite(offer)
     }
 
     fn device_functions(&self, module: Module) -> Vec<Function> {

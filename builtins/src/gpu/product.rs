@@ -6,12 +6,12 @@ use super::grid::Extents;
 use super::nodes::{barrier, digits, kernel, shared};
 use super::step::Axis;
 use crate::einsum::{Product, Side};
-use docc_opt::Variables;
 use docc_opt::access::stride_cost;
 use docc_opt::rewrite::{Renaming, renamed, twins};
 use docc_plugin::{Blocking, Machine, Outcome, ProductShape, TileTarget};
 use docc_sdfg::{
-    Builder, Condition, Constant, ContainerId, Expr, Memlet, Node, Operand, Operation, Sdfg, visit,
+    Builder, Condition, Constant, ContainerId, Expr, Loop, Memlet, Node, Operand, Operation, Sdfg,
+    Type, visit,
 };
 
 pub const TILES: &str = "gpu";
@@ -152,14 +152,14 @@ pub fn launch(builder: &mut Builder, session: ContainerId, product: &Product, bl
     };
     let [left, right] = span(&rows.start, &(&rows.end - 1)).map(|bound| builder.define("", bound));
     let mut axis = |count: Expr| {
-        let counter = builder.sdfg().add_variable("tile", docc_sdfg::Type::INDEX);
-        docc_sdfg::Loop::new(counter, 0.into(), count, Vec::new())
+        let counter = builder.sdfg().add_variable("tile", Type::INDEX);
+        Loop::new(counter, 0.into(), count, Vec::new())
     };
     let tiles = [
         axis((&right - &left).ceil_div(&width.into())),
         axis((&rows.end - &rows.start).ceil_div(&height.into())),
     ];
-    let as_axis = |counted: &docc_sdfg::Loop| Axis {
+    let as_axis = |counted: &Loop| Axis {
         counted: counted.clone(),
         first: counted.start.clone(),
         end: counted.end.clone(),
@@ -212,8 +212,7 @@ pub fn launch(builder: &mut Builder, session: ContainerId, product: &Product, bl
                         }
                     }
                     barrier(builder);
-                    builder
-                        .repeat("step", count, |builder, step| tile.step(builder, &start, &step));
+                    builder.repeat("step", count, |builder, step| tile.step(builder, &step));
                     barrier(builder);
                 },
             );
@@ -277,20 +276,15 @@ impl<'a> Tile<'a> {
         }
     }
 
-    fn step(&self, builder: &mut Builder, start: &Expr, step: &Expr) {
+    fn step(&self, builder: &mut Builder, step: &Expr) {
         let [of_rows, of_columns]: [Vec<Renaming>; 2] = [0, 1].map(|side| {
             self.places[side]
                 .iter()
                 .map(|place| self.panels[side].read(builder, step, place))
                 .collect()
         });
-        builder.assign(self.product.steps.counter, start + step);
         let core = [Node::Block(self.product.core.clone())];
-        let inputs: Variables = visit::read(&core);
         for element in &self.elements {
-            if self.panels.iter().any(|panel| inputs.contains(&panel.side.counter)) {
-                self.set_counters(builder, element);
-            }
             let mut renaming = element.variables.clone();
             renaming.extend(of_rows[element.row].iter().chain(&of_columns[element.column]));
             builder.extend(renamed(&core, &renaming));

@@ -9,8 +9,8 @@ use docc_opt::{Refusal, Variables, describe, liveness};
 use docc_plugin::Options;
 use docc_sdfg::printf::{self, Conversion};
 use docc_sdfg::{
-    ContainerId, Effects, FloatKind, LibraryNode, Node, Operand, Operation, OperationKind, Sdfg,
-    Storage, Type, visit,
+    BinaryOp, ContainerId, Effects, FloatKind, LibraryNode, Node, Operand, Operation,
+    OperationKind, Sdfg, Storage, Tasklet, Type, visit,
 };
 
 /// A device sets this much aside for each of its threads.
@@ -126,9 +126,7 @@ fn needs(
             )))
         }
         (Some(Maths::Library { .. }), _) => Ok(Needs::Maths),
-        (None, OperationKind::Tasklet(docc_sdfg::Tasklet::Binary(docc_sdfg::BinaryOp::FRem))) => {
-            Err(unknown("fmod"))
-        }
+        (None, OperationKind::Tasklet(Tasklet::Binary(BinaryOp::FRem))) => Err(unknown("fmod")),
         (Some(Maths::Tasklet(..)), _)
         | (None, OperationKind::Tasklet(_) | OperationKind::Fresh) => Ok(Needs::Nothing),
         (None, OperationKind::Call(_)) => {

@@ -40,6 +40,15 @@ __attribute__((noinline)) void recurrence(int n, int m, uint32_t *d) {
       d[i * m + j] += d[(i - 1) * m + j + 1] * 3 ^ d[i * m + j - 1];
 }
 
+__attribute__((noinline)) void copied_back(int n, int steps, double *now, double *next) {
+  for (int step = 0; step < steps; step++) { // device: 3 kernels
+    memset(next, step, n * sizeof *next);
+    for (int i = 1; i < n - 1; i++)
+      next[i] += (now[i - 1] + now[i + 1]) / 3;
+    memcpy(now, next, n * sizeof *now);
+  }
+}
+
 __attribute__((noinline)) void relax(int n, double rate, const double *from, double *to) {
   for (int i = 1; i < n - 1; i++)
     to[i] = from[i] + rate * (from[i - 1] - from[i + 1]);
@@ -64,6 +73,8 @@ int main(void) {
   REPORT("recurrence", table, n * 50);
 
   double *b = new_doubles(n * n);
+  copied_back(n * n, steps, a, b);
+  REPORT("copied", a, n * n);
   for (int step = 0; step < steps; step++) { // device: launched from a loop
     relax(n * n, 0.3, a, b);
     relax(n * n, 0.7, b, a);
