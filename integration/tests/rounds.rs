@@ -183,3 +183,31 @@ fn red_and_black_points_run_on_threads() {
     check("1, 4", APART, body).optimised("// rows", "Parallel");
     check("1, 4", APART, &body.replace("(i + colour)", "(2 * i + colour)"));
 }
+
+#[test]
+fn fixing_the_step_folds_no_constant_that_clang_does_not() {
+    let sweep = |value: &str| {
+        format!(
+            "int *k = (int *)new_zeroed(2 * n, opaque(sizeof(int)));
+            FOR(t, 0, steps) FOR(i, 1, n - 1) {{
+              double s = (planes[t % 2][i - 1] - planes[t % 2][i + 1]) * 0.5;
+              planes[(t + 1) % 2][i] = {value} * 0.1 + s;
+            }}"
+        )
+    };
+    let values = [
+        "(t % 2 * k[i] + 7)",
+        "((k[i] & t & 1) + 7)",
+        "(k[2 * i + t % 2] - k[2 * i] + 7)",
+        "(t % 2 ? s : 0.7)",
+    ];
+    let mut bodies = values.map(sweep).to_vec();
+    bodies.push(
+        "FOR(t, 0, steps) FOR(i, 1, n - 1) {
+          planes[(t + 1) % 2][i] = 0.7;
+          g->now[i] = planes[1][i] * 0.1 + g->now[i];
+        }"
+        .into(),
+    );
+    bodies.iter().for_each(|body| _ = check("1, 4", APART, body));
+}

@@ -3,7 +3,9 @@
 
 use crate::Variables;
 use crate::folding::foldable_operands;
-use docc_sdfg::{BinaryOp, CastOp, ContainerId, Node, Operation, Sdfg, Tasklet, Type, visit};
+use docc_sdfg::{
+    BinaryOp, CastOp, ContainerId, Memlet, Node, Operand, Operation, Sdfg, Tasklet, Type, visit,
+};
 use std::collections::BTreeMap;
 
 /// The most that LLVM may know of a value in any step.
@@ -25,18 +27,41 @@ pub(super) fn may_fold_by_step(sdfg: &Sdfg) -> bool {
     let round = sdfg.body.iter().find_map(Node::as_loop).map(|rounds| rounds.counter);
     known.extend(round.map(|id| (id, Knowledge::LowBits)));
 
+    let inner = &known.keys().copied().collect::<Variables>() - &sdfg.parameters();
+    let moves_with = |memlet: &Memlet| {
+        let symbols = memlet.subset.start().symbols().into_iter();
+        (
+            memlet.base,
+            symbols.filter(|&id| inner.contains(&id) && Some(id) != round).collect::<Variables>(),
+        )
+    };
+
     let (mut sources, mut by_step) = (BTreeMap::new(), Variables::new());
     loop {
         let before = (known.clone(), by_step.len());
+        // With the step fixed, LLVM may see that a load gets what such a store has left.
+        let constant_stores = operations.iter().filter(|store| {
+            store.written().is_some() && knowledge(sdfg, &known, store) == Knowledge::Constant
+        });
+        let forwarded: Vec<_> =
+            constant_stores.filter_map(|store| store.written().map(moves_with)).collect();
         for operation in &operations {
             let array = operation.written().map(|to| to.base);
             let array = array.filter(|&base| sdfg.storage(base).is_transient());
             let Some(output) = operation.assigned().or(array) else { continue };
             let first: &Operation = sources.entry(output).or_insert(*operation);
-            if first != *operation || operation.reads(&|id| by_step.contains(&id)) {
+            let is_forwarded = operation.loaded().any(|from| forwarded.contains(&moves_with(from)));
+            let reads_by_step = operation.reads(&|id| by_step.contains(&id));
+            if first != *operation || reads_by_step || is_forwarded {
                 by_step.insert(output);
             }
-            let found = knowledge(sdfg, &known, operation);
+            let found = match knowledge(sdfg, &known, operation) {
+                _ if is_forwarded => Knowledge::Constant,
+                Knowledge::Nothing if reads_by_step && may_absorb(sdfg, &known, operation) => {
+                    Knowledge::Constant
+                }
+                other => other,
+            };
             known.entry(output).and_modify(|most| *most = found.max(*most)).or_insert(found);
         }
         if (&known, by_step.len()) == (&before.0, before.1) {
@@ -49,6 +74,24 @@ pub(super) fn may_fold_by_step(sdfg: &Sdfg) -> bool {
         !reads.is_disjoint(&by_step)
             && reads.iter().all(|id| known.get(id) == Some(&Knowledge::Constant))
     })
+}
+
+/// Whether it can be constant although an input is not, as `0 * k` and `k - k` are.
+fn may_absorb(
+    sdfg: &Sdfg,
+    known: &BTreeMap<ContainerId, Knowledge>,
+    operation: &Operation,
+) -> bool {
+    let is_constant = |input: &Operand| {
+        input.as_scalar().is_none_or(|id| known.get(&id) == Some(&Knowledge::Constant))
+    };
+    match (operation.as_tasklet(), operation.inputs.as_slice()) {
+        (Some(Tasklet::Copy | Tasklet::Cast(_)), _) => false,
+        (Some(Tasklet::Select), [flag, ways @ ..]) => {
+            is_constant(flag) && ways.iter().any(is_constant)
+        }
+        _ => operation.assigned().is_some_and(|id| matches!(sdfg.ty(id), Type::Int(_))),
+    }
 }
 
 fn knowledge(
