@@ -179,3 +179,42 @@ fn generated_frames_do_not_trip_the_users_size_warning() {
     check_c(source, &["-O2", "-Wframe-larger-than=1024", "-Werror"])
         .optimised("// sum", "Reduction");
 }
+
+#[test]
+fn a_callee_with_fewer_features_keeps_its_roundings() {
+    let source = format!(
+        r#"#include "check.h"
+        double long_chain(double x, double y) {{ {} return x; }}
+        __attribute__((target("avx2,fma"), noinline)) void apply(int n, double *a, double *b) {{
+          for (int i = 0; i < n; i++) b[i] = long_chain(a[i], b[i]); // apply
+        }}
+        int main(void) {{
+          double *a = new_doubles(301), *b = new_doubles(301);
+          if (__builtin_cpu_supports("fma")) apply(opaque(301), a, b);
+          REPORT("b", b, 301);
+        }}"#,
+        "x = x * y + y; y = -y; ".repeat(150)
+    );
+    check_c(&source, &["-O2"]).remark("// apply", "OpaqueCall");
+}
+
+#[test]
+fn clang_folds_the_zeros_of_an_array_that_is_not_yet_written() {
+    let source = r#"#include "check.h"
+        __attribute__((noinline)) void shift(int n, double *restrict x, double *restrict y) {
+          int *level = calloc(n, sizeof(int));
+          for (int i = 0; i < n; i++) x[i] += (level[i] + 7) * 0.1; // zeros
+          level[opaque(3)] = 1;
+          for (int i = 0; i < n; i++) y[i] += (level[i] + 7) * 0.1; // written
+          free(level);
+        }
+        int main(void) {
+          double *x = new_doubles(5000), *y = new_doubles(5000);
+          shift(opaque(5000), x, y);
+          REPORT("x", x, 5000);
+          REPORT("y", y, 5000);
+        }"#;
+    check_c(source, &["-O2", "-march=native"])
+        .says("// zeros", "only zeros")
+        .optimised("// written", "Parallel");
+}

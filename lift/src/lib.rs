@@ -14,6 +14,7 @@ mod tidy;
 mod twin;
 mod types;
 mod values;
+mod zeros;
 
 pub use names::demangle;
 pub use prepare::{check_function, prepare};

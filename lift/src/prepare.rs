@@ -83,12 +83,23 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
     flow
 }
 
+/// With other features, a caller may fuse the multiply-adds that a callee rounds twice.
+pub(crate) fn rounds_alike(caller: Function, callee: Function) -> bool {
+    caller.text_attribute("target-features") == callee.text_attribute("target-features")
+}
+
 /// Calls to inline next, with their callees' sizes.
 fn worth_inlining(host: &Host, original: Function, flow: &ControlFlow) -> Vec<(Value, usize)> {
     let size = |call: Value| {
         let callee = call.called_function().filter(|&callee| callee != original)?;
         let size = callee.instructions().take(MAX_CALLEE + 1).count();
-        (size <= MAX_CALLEE && host.can_inline(call)).then_some(size)
+        // Inlined, it might be fused where it was not. clang is sure to inline only a short one.
+        let keeps_its_bits = || {
+            size <= MAX_ACCESSOR
+                || callee.has_attribute("alwaysinline")
+                || rounds_alike(original, callee)
+        };
+        (size <= MAX_CALLEE && host.can_inline(call) && keeps_its_bits()).then_some(size)
     };
     let calls_in = |block: &Block| block.instructions().into_iter().filter(|value| value.is_call());
     let innermost = |block: Block| flow.loops_around(block).next().map(|around| around.header);

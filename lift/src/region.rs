@@ -5,6 +5,7 @@ use crate::structure::structure;
 use crate::tidy::tidy;
 use crate::types::value_type;
 use crate::values::Lifter;
+use crate::zeros::may_fold_zeros;
 use docc_llvm::{Block, Builder, ControlFlow, Host, IntPredicate, Metadata, NaturalLoop, Value};
 use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
 
@@ -88,6 +89,8 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::TooLarge(format!("{MAX_INSTRUCTIONS} instructions in a loop")))
     } else if flow.loops.iter().any(|inner| is_tuned(inner) && flow.contains(root, inner.header)) {
         Err(Unliftable::UserTuned)
+    } else if may_fold_zeros(flow, root) {
+        Err(Unliftable::unsupported("arithmetic on an array that clang knows to hold only zeros"))
     } else {
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! A loop around calls of `noinline` functions, such as a time loop, gets a twin in which they are
 //! inlined. The twin is only there to be lifted: the program keeps its calls.
 //!
-//! clang folds no constant into such a call, so none may reach the twin's copy of it.
+//! clang seldom folds a constant into such a call, so none may reach the twin's copy of it, and no
+//! result may depend on whether one does.
 
 use crate::calls::is_understood;
-use crate::prepare::prepare;
+use crate::prepare::{prepare, rounds_alike};
 use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode,
     Value,
@@ -30,11 +31,9 @@ pub struct Twin {
 fn as_inlinable<T>(host: &Host, call: Value, action: impl FnOnce() -> T) -> Option<T> {
     let callee = call.called_function().filter(|callee| callee.has_attribute("noinline"))?;
     let caller = call.block()?.function();
-    // With more features, the caller might fuse what the callee does not.
-    let [own, callers] = [callee, caller].map(|one| one.text_attribute("target-features"));
     let is_fit = !callee.has_attribute("optnone")
         && caller != callee
-        && own == callers
+        && rounds_alike(caller, callee)
         && call.users().is_empty()
         && callee.instructions().nth(MAX_CALLEE).is_none();
     callee.value().remove_attribute("noinline");

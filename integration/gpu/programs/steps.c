@@ -60,6 +60,13 @@ __attribute__((noinline)) void drift(int n, double speed, double time, double *x
     x[i] += speed * time;
 }
 
+// The call must not gain the fused multiply-adds of its caller.
+__attribute__((target("avx2,fma"), noinline)) void with_more_features(int n, int steps, double *a,
+                                                                      double *b) {
+  for (int step = 0; step < steps; step++)
+    relax(n, 0.3, a, b);
+}
+
 int main(void) {
   int n = opaque(97), steps = opaque(6);
   double *a = new_doubles(n * n), *x = new_doubles(n), *y = new_doubles(n);
@@ -80,6 +87,9 @@ int main(void) {
     relax(n * n, 0.7, b, a);
   }
   REPORT("relaxed", a, n * n);
+  if (__builtin_cpu_supports("fma"))
+    with_more_features(n * n, steps, a, b);
+  REPORT("features", b, n * n);
   for (int step = 0; step < steps; step++) // never: clang would fold the constants
     drift(n * n, 0.1, 0.7, a);
   REPORT("drifted", a, n * n);
