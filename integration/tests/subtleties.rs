@@ -1,6 +1,6 @@
 //! Defined programs on which a plausible step of the analysis is wrong.
 
-use docc_integration::{check_c, check_cpp};
+use docc_integration::{Compiler, Language, Source, Taken, check_c, check_cpp};
 
 const NATIVE: &[&str] = &["-O3", "-march=native"];
 
@@ -217,4 +217,41 @@ fn clang_folds_the_zeros_of_an_array_that_is_not_yet_written() {
     check_c(source, &["-O2", "-march=native"])
         .says("// zeros", "only zeros")
         .optimised("// written", "Parallel");
+}
+
+/// LLVM's vectoriser gives such a quotient to the other lanes only if the first takes the branch.
+#[test]
+fn an_invariant_division_under_a_branch_reaches_every_lane() {
+    let source = r#"#include "check.h"
+        #include <limits.h>
+        #define KERNEL(name, type, index) \
+          __attribute__((noinline)) void name(long n, type i, type m, long ld, const double *restrict a, \
+                                              const double *restrict b, double *restrict out) { \
+            for (long k = 0; k < n; k++) out[k] = a[k] <= a[k + 1] ? a[k] : b[(index) * ld + k]; \
+          }
+        KERNEL(remainder_of, unsigned long, i % m)
+        KERNEL(chained, long, (i / m + 5) % m)
+        int main(void) {
+          double *a = new_doubles(1000), *b = new_doubles(9000), *out = new_doubles(1000);
+          remainder_of(opaque(998), opaque(10), opaque(7), opaque(1000), a, b, out);
+          for (int k = 0; k < 998; k += opaque(1))
+            if (out[k] != (a[k] <= a[k + 1] ? a[k] : b[3000 + k])) return 1;
+          chained(opaque(998), opaque(10), opaque(7), opaque(1000), a, b, out);
+          REPORT("chained", out, 998);
+          double *level = new_zeroed(1000, sizeof(double));
+          remainder_of(opaque(998), opaque(10), opaque(0), opaque(1000), level, b, out);
+          chained(opaque(998), LONG_MIN + opaque(0), opaque(-1), opaque(1000), level, b, out);
+          REPORT("never divides", out, 998);
+        }"#;
+    // clang's own build has the fault too when it vectorises.
+    let source = Source::new(Language::C, source).unwrap();
+    let expected = Compiler::Clang.build(&source, &["-O1"]).unwrap().run().output().unwrap();
+    let built = Compiler::Docc.build_with_remarks(&source, &["-O3", "-march=native"]).unwrap();
+    let found = built.run().any_size().profiled().output().unwrap();
+    found.same_as(&expected.succeeded().unwrap()).unwrap();
+    let profile = found.profile().unwrap();
+    for name in ["remainder_of", "chained"] {
+        assert_ne!(Taken::of(profile.iter().filter(|one| one.function == name)), Taken::Original);
+        assert!(profile.iter().any(|one| one.function == name), "{profile:?}");
+    }
 }

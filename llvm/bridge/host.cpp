@@ -46,6 +46,8 @@ void report(Function *F, DILocation *At, StringRef Name, StringRef Message) {
 
 } // namespace
 
+void registerDivisionHoisting(PassBuilder &PB);
+
 extern "C" {
 
 void docc_set_runner(Runner R) { Run = R; }
@@ -57,6 +59,7 @@ void docc_register_callbacks(PassBuilder &PB) {
       [](ModulePassManager &MPM, OptimizationLevel Level, ThinOrFullLTOPhase) {
         MPM.addPass(DoccPass(Level, false));
       });
+  registerDivisionHoisting(PB);
 }
 
 const char *docc_flag(unsigned Index) {

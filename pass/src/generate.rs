@@ -8,6 +8,7 @@ use docc_sdfg::Sdfg;
 use std::cell::RefCell;
 
 /// Marks a function that has been through docc, should a pass meet it again.
+/// `llvm/bridge/divisions.cpp` looks for it too.
 pub const DONE: &str = "docc-done";
 
 pub struct Generator<'a> {
