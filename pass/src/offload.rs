@@ -67,7 +67,12 @@ pub fn run_across_calls(sdfg: &mut Sdfg, environment: &Environment) -> Result<Sc
 
 /// What the profile calls a region.
 pub fn summary(scheduled: &Scheduled) -> &str {
-    if scheduled.offloaded.is_some() { OFFLOADED } else { &scheduled.verdict.name }
+    match scheduled.verdict.name.as_str() {
+        _ if scheduled.offloaded.is_some() => OFFLOADED,
+        // A plugin's own device is none of the runtime's.
+        OFFLOADED => "OffloadedByPlugin",
+        other => other,
+    }
 }
 
 /// What to say of one loop. A refusal that the other verdict makes pointless is left out.
