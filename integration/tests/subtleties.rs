@@ -246,12 +246,17 @@ fn an_invariant_division_under_a_branch_reaches_every_lane() {
     // clang's own build has the fault too when it vectorises.
     let source = Source::new(Language::C, source).unwrap();
     let expected = Compiler::Clang.build(&source, &["-O1"]).unwrap().run().output().unwrap();
-    let built = Compiler::Docc.build_with_remarks(&source, &["-O3", "-march=native"]).unwrap();
-    let found = built.run().any_size().profiled().output().unwrap();
-    found.same_as(&expected.succeeded().unwrap()).unwrap();
-    let profile = found.profile().unwrap();
-    for name in ["remainder_of", "chained"] {
-        assert_ne!(Taken::of(profile.iter().filter(|one| one.function == name)), Taken::Original);
-        assert!(profile.iter().any(|one| one.function == name), "{profile:?}");
+    let expected = expected.succeeded().unwrap();
+    for linking in ["-fno-lto", "-flto", "-flto=thin"] {
+        let flags = ["-O3", "-march=native", "-fuse-ld=lld-22", linking];
+        let built = Compiler::Docc.build_with_remarks(&source, &flags).unwrap();
+        let found = built.run().any_size().profiled().output().unwrap();
+        found.same_as(&expected).unwrap();
+        let profile = found.profile().unwrap();
+        for name in ["remainder_of", "chained"] {
+            let own = || profile.iter().filter(|one| one.function == name);
+            assert_ne!(Taken::of(own()), Taken::Original);
+            assert!(own().next().is_some(), "{profile:?}");
+        }
     }
 }

@@ -59,4 +59,10 @@ struct HoistDivisions : PassInfoMixin<HoistDivisions> {
 void registerDivisionHoisting(PassBuilder &PB) {
   PB.registerVectorizerStartEPCallback(
       [](FunctionPassManager &FPM, OptimizationLevel) { FPM.addPass(HoistDivisions()); });
+  // ThinLTO vectorises in the linker, which loads no plugin.
+  PB.registerOptimizerLastEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+        if (Phase == ThinOrFullLTOPhase::ThinLTOPreLink)
+          MPM.addPass(createModuleToFunctionPassAdaptor(HoistDivisions()));
+      });
 }
