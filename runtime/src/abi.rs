@@ -89,9 +89,10 @@ unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
 extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
     preserving(1, |caller| {
         // A loop that wants every worker is long enough to survive a busy machine, or is forced.
+        let limit = if wanted < DOCC_MAX_WORKERS { backoff::limit() } else { u32::MAX };
         let team = if wanted == 0 {
             Err(Alone::NotStarted)
-        } else if wanted < DOCC_MAX_WORKERS && backoff::is_resting() {
+        } else if limit == 1 {
             Err(Alone::Contended)
         } else {
             team::available(caller.float)
@@ -99,7 +100,7 @@ extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
         if let (Some(region), Err(why)) = (region, &team) {
             region.record().note_team(Err(*why));
         }
-        team.map_or(1, |team| wanted.clamp(1, team.limit().into()))
+        team.map_or(1, |team| wanted.clamp(1, team.limit().min(limit).into()))
     })
 }
 

@@ -1,8 +1,8 @@
-//! Keeps short loops on the calling thread while threads do not pay.
+//! Gives short loops fewer threads while more do not pay.
 //!
 //! When more threads are runnable than there are CPUs, a join waits for workers that are not
 //! running, and a fork costs ten times what a short loop does. So a sample of forks is timed, and
-//! a thread that keeps losing by them rests from forking, for longer each time.
+//! a thread that keeps losing by them halves its teams for a while, and for longer each time.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -28,8 +28,8 @@ impl Account {
     const NEW: Self = Self { balance: 0, next_rest: SHORTEST_REST };
 
     /// Books one fork. Says how long to rest, if the debt has grown too large.
-    fn book(&mut self, serial: Duration, parallel: Duration) -> Option<Duration> {
-        let gain = serial.as_nanos() as i128 - parallel.as_nanos() as i128;
+    fn book(&mut self, with_half: Duration, taken: Duration) -> Option<Duration> {
+        let gain = with_half.as_nanos() as i128 - taken.as_nanos() as i128;
         self.balance += gain.clamp((-MOST_LOSS).into(), MOST_CREDIT.into()) as i64;
         if self.balance >= MOST_CREDIT {
             *self = Self { balance: MOST_CREDIT, ..Self::NEW };
@@ -46,7 +46,17 @@ impl Account {
 thread_local! {
     static FORKS: Cell<u32> = const { Cell::new(0) };
     static ACCOUNT: Cell<Account> = const { Cell::new(Account::NEW) };
-    static RESTING_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
+    /// The most threads that a team may have, and until when.
+    static REST: Cell<Option<(u32, Instant)>> = const { Cell::new(None) };
+}
+
+/// The times of one fork.
+pub struct Sample {
+    pub threads: u32,
+    /// How long the workers were busy, all together and the busiest.
+    pub total: Duration,
+    pub longest: Duration,
+    pub taken: Duration,
 }
 
 /// Counts a fork, and says whether to time it.
@@ -55,25 +65,25 @@ pub fn should_sample() -> bool {
     FORKS.get() == 0
 }
 
-/// Books a fork that took `parallel`, in which the workers were busy for `serial` in all.
-pub fn book(serial: Duration, parallel: Duration) {
+pub fn book(sample: &Sample) {
     let mut account = ACCOUNT.get();
-    if let Some(rest) = account.book(serial, parallel) {
-        RESTING_UNTIL.set(Some(Instant::now() + rest));
+    let with_half = sample.total.min(2 * sample.longest);
+    if let Some(rest) = account.book(with_half, sample.taken) {
+        REST.set(Some(((sample.threads / 2).max(1), Instant::now() + rest)));
     }
     ACCOUNT.set(account);
 }
 
-pub fn is_resting() -> bool {
-    let until = RESTING_UNTIL.get().filter(|&until| Instant::now() < until);
-    RESTING_UNTIL.set(until);
-    until.is_some()
+/// The most threads that a short loop should have now.
+pub fn limit() -> u32 {
+    REST.set(REST.get().filter(|&(_, until)| Instant::now() < until));
+    REST.get().map_or(u32::MAX, |(threads, _)| threads)
 }
 
 /// A forked child earns its own record.
 pub fn forget_after_fork() {
     ACCOUNT.set(Account::NEW);
-    RESTING_UNTIL.set(None);
+    REST.set(None);
 }
 
 #[cfg(test)]
@@ -92,6 +102,20 @@ mod tests {
         assert_eq!(rests(&mut account, 27, 20, 100), [2, 4, 8, 16, 32, 64, 128, 256, 256]);
         assert_eq!(rests(&mut account, 100, 20, 11), []);
         assert_eq!(rests(&mut account, 13, 20, 100), [2]);
+    }
+
+    #[test]
+    fn teams_are_halved_until_they_pay() {
+        let lose_with = |threads: u32| {
+            // Long enough to outlast the test.
+            ACCOUNT.set(Account { balance: 0, next_rest: Duration::from_secs(600) });
+            let longest = Duration::from_micros(100);
+            let sample = Sample { threads, total: longest * threads, longest, taken: 30 * longest };
+            (0..3).for_each(|_| book(&sample));
+            limit()
+        };
+        assert_eq!(limit(), u32::MAX);
+        assert_eq!([64, 32, 5, 2].map(lose_with), [32, 16, 2, 1]);
     }
 
     #[test]

@@ -76,6 +76,7 @@ struct Outcome {
     /// The team's size, if libomp granted fewer threads than it was asked for.
     fewer_threads: OnceLock<u32>,
     busy_nanoseconds: AtomicU64,
+    longest_nanoseconds: AtomicU64,
 }
 
 /// Runs all of `work` on at most `workers` threads. Says how many libomp granted.
@@ -106,6 +107,7 @@ pub fn run(work: &Loop, team: &Team, workers: u32, caller: &mut Ambient) -> Resu
             if let Some(started) = started {
                 let busy = started.elapsed().as_nanos() as u64;
                 outcome.busy_nanoseconds.fetch_add(busy, Ordering::Relaxed);
+                outcome.longest_nanoseconds.fetch_max(busy, Ordering::Relaxed);
             }
         }
     });
@@ -113,8 +115,9 @@ pub fn run(work: &Loop, team: &Team, workers: u32, caller: &mut Ambient) -> Resu
     let joined = Instant::now();
     worker::note_join(threads, joined);
     if is_sampled {
-        let busy = Duration::from_nanos(outcome.busy_nanoseconds.load(Ordering::Relaxed));
-        backoff::book(busy, joined - forked);
+        let [total, longest] = [&outcome.busy_nanoseconds, &outcome.longest_nanoseconds]
+            .map(|time| Duration::from_nanos(time.load(Ordering::Relaxed)));
+        backoff::book(&backoff::Sample { threads, total, longest, taken: joined - forked });
     }
     let granted = match outcome.fewer_threads.get() {
         Some(1) => Err(Alone::OneThreadGranted),

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use crate::affinity::CpuSet;
 use crate::ambient::preserving;
@@ -18,6 +18,7 @@ pub enum Alone {
     NoLibomp,
     OneThreadAllowed,
     OneCpu,
+    Quota,
     OneThreadGranted,
     Contended,
     NotStarted,
@@ -32,6 +33,7 @@ impl fmt::Display for Alone {
             Self::NoLibomp => "libomp not found",
             Self::OneThreadAllowed => "the OpenMP settings allow one thread",
             Self::OneCpu => "the affinity mask allows one CPU",
+            Self::Quota => "the CPU quota is less than two CPUs",
             Self::OneThreadGranted => "libomp granted one thread",
             Self::Contended => "threads did not pay on busy CPUs",
             Self::NotStarted => "too little work so far to start threads",
@@ -63,7 +65,7 @@ struct Caller {
     libomp: &'static Libomp,
     /// The size of a team when the user has not chosen one.
     default_threads: u32,
-    /// What this thread's own affinity cuts that default down to.
+    /// What this thread's own affinity, or its cgroup's quota, cuts that default down to.
     own_cpus: u32,
 }
 
@@ -99,9 +101,26 @@ pub fn available(float: float::Environment) -> Result<Team, Alone> {
     let cpus = if chosen == caller.default_threads { caller.own_cpus } else { u32::MAX };
     match chosen.min(cpus).min(libomp.thread_limit()) {
         limit @ 2.. => Ok(Team { libomp, limit }),
-        _ if cpus == 1 => Err(Alone::OneCpu),
+        _ if cpus == 1 => Err(why_one_cpu()),
         _ => Err(Alone::OneThreadAllowed),
     }
+}
+
+fn why_one_cpu() -> Alone {
+    if CpuSet::current().is_some_and(|own| own.count() > 1) { Alone::Quota } else { Alone::OneCpu }
+}
+
+/// The CPUs that this thread may keep busy. Reading a quota takes some tens of microseconds, so that
+/// is done once.
+fn usable_cpus(own: CpuSet) -> u32 {
+    static QUOTA: AtomicU32 = AtomicU32::new(0);
+    if own.count() > 1 && QUOTA.load(Ordering::Relaxed) == 0 {
+        // It is the lesser of the quota and the affinity.
+        let usable = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+        let quota = u32::try_from(usable).ok().filter(|&cpus| cpus < own.count());
+        QUOTA.store(quota.unwrap_or(u32::MAX), Ordering::Relaxed);
+    }
+    own.count().min(QUOTA.load(Ordering::Relaxed)).max(1)
 }
 
 /// libomp starts afresh in a forked child, so the forking thread is new to it.
@@ -114,14 +133,15 @@ fn introduce(libomp: Option<&'static Libomp>, libgomp: Option<&Libgomp>) -> Resu
     let own = CpuSet::current();
     let places = libgomp.and_then(Libgomp::bound_cpus);
     let requested = std::env::var_os("OMP_NUM_THREADS").filter(|value| !value.is_empty());
+    // More threads than the quota would use it up early in each period, and then all would wait.
     let own_cpus = match own {
-        Some(own) if requested.is_none() && places.is_none() => own.count(),
+        Some(own) if requested.is_none() && places.is_none() => usable_cpus(own),
         _ => u32::MAX,
     };
     let libomp = match libomp {
         Some(libomp) => libomp,
         // Starting libomp takes milliseconds, and it would keep this one CPU for all its teams.
-        None if own_cpus == 1 => return Err(Alone::OneCpu),
+        None if own_cpus == 1 => return Err(why_one_cpu()),
         None if libgomp.is_none() && requested.is_some_and(|value| value == "1") => {
             return Err(Alone::OneThreadAllowed);
         }

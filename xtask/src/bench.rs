@@ -6,6 +6,7 @@ mod chart;
 mod compile_times;
 mod contender;
 mod limits;
+mod loaded;
 mod machine;
 mod measure;
 mod report;
@@ -47,6 +48,9 @@ pub struct Options {
     /// Compare docc with clang at sizes from 4 to 256; by default, on the kernels
     #[arg(long, group = "mode", conflicts_with = "rounds")]
     sizes: bool,
+    /// Compare docc with clang while another process keeps every core busy
+    #[arg(long, group = "mode")]
+    loaded: bool,
     /// Compare docc's square products with those of OpenBLAS, which pip fetches
     #[arg(long, group = "mode", conflicts_with_all = ["names", "level"])]
     blas: bool,
@@ -88,6 +92,8 @@ pub fn run(options: &Options) -> Result<()> {
         compile_times::run(&programs, flags, rounds)
     } else if options.sizes {
         sizes::run(&programs, flags)
+    } else if options.loaded {
+        loaded::run(&programs, flags, rounds)
     } else if options.blas {
         blas::run(rounds)
     } else {
@@ -108,8 +114,8 @@ fn chosen_programs(options: &Options) -> Result<Vec<Program>> {
     let programs = select::by_names(programs::all()?, &names)?;
     let has = |suite| programs.iter().any(|program| program.suite == suite);
     ensure!(
-        !options.sizes || !has(Suite::Hazards),
-        "--sizes needs benchmarks: a hazard has no size"
+        !(options.sizes || options.loaded) || !has(Suite::Hazards),
+        "--sizes and --loaded need benchmarks: a hazard has no size, and does not time itself"
     );
     ensure!(options.chart.is_none() || has(Suite::Kernels), "--chart needs at least one kernel");
     Ok(programs)

@@ -33,6 +33,32 @@ fn libomp_may_grant_fewer_threads() {
 }
 
 #[test]
+fn a_cpu_quota_limits_the_team_unless_a_size_is_chosen() {
+    let (program, preload) =
+        (Build::new("probe.c").finish(), Build::new("cgroup.c").flags(&["-shared"]).finish());
+    let group = program.directory.path();
+    let membership = group.join("membership");
+    let write = |name: &str, text: &str| std::fs::write(group.join(name), text).unwrap();
+    write("membership", &format!("0::/../../..{}\n", group.display()));
+    write("cgroup.controllers", "cpu\n");
+    let profile = |quota: &str, threads: &str| {
+        write("cpu.max", quota);
+        let cgroup =
+            [("LD_PRELOAD", preload.path()), ("TEST_CGROUP", membership.to_str().unwrap())];
+        let mut command = program.command();
+        command.envs(cgroup).env("DOCC_PROFILE", "1");
+        command.envs(Some(("OMP_NUM_THREADS", threads)).filter(|_| !threads.is_empty()));
+        succeed(&mut command).profile().concat()
+    };
+    assert!(profile("150000 100000\n", "3").ends_with("threads=3"));
+    if std::thread::available_parallelism().unwrap().get() > 1 {
+        assert!(profile("150000 100000\n", "").ends_with("(the CPU quota is less than two CPUs)"));
+        assert!(profile("200000 100000\n", "").ends_with("threads=2"));
+        assert!(!profile("max 100000\n", "").contains("threads=1 "));
+    }
+}
+
+#[test]
 fn without_libomp_loops_run_on_the_calling_thread() {
     let program = Build::new("probe.c").finish();
     let directory = program.directory.path();
