@@ -1,6 +1,8 @@
 //! The built-in plugins. They reach the core only through `Context`, and know nothing of the pass
 //! or the lifter.
 
+mod accumulation;
+mod boundaries;
 mod einsum;
 mod gpu;
 mod memory;
@@ -8,11 +10,12 @@ mod openmp;
 mod parallelization;
 mod printf;
 mod rows;
+mod steps;
 mod tiles;
 mod vectorization;
 
 use docc_plugin::{LibrarySerializer, Plugin, Target};
-use docc_sdfg::{Loop, Operation, Schedule, Sdfg};
+use docc_sdfg::{Loop, Operation, Sdfg};
 
 pub const PLUGINS: &[Plugin] = &[
     memory::PLUGIN,
@@ -21,6 +24,8 @@ pub const PLUGINS: &[Plugin] = &[
     einsum::PLUGIN,
     tiles::PLUGIN,
     parallelization::PLUGIN,
+    accumulation::PLUGIN,
+    boundaries::PLUGIN,
     vectorization::PLUGIN,
     openmp::PLUGIN,
     gpu::PLUGIN,
@@ -37,6 +42,8 @@ fn processor_target() -> Target {
         parallelization::NAME,
         tiles::waves::NAME,
         tiles::diagonals::NAME,
+        accumulation::NAME,
+        boundaries::NAME,
         vectorization::NAME,
     ];
     Target {
@@ -59,15 +66,6 @@ impl LibrarySerializer for Edges {
 
 /// `DOCC_MAX_WORKERS` in `runtime/stub/stub.h`.
 const MAX_WORKERS: u64 = 256;
-
-/// A schedule's setting: some iterations take much longer than others.
-const UNEVEN: &str = "uneven";
-
-fn uneven_schedule() -> Schedule {
-    let mut schedule = Schedule::sequential();
-    schedule.settings.insert(UNEVEN.into(), true.into());
-    schedule
-}
 
 /// Whether the source fixes its length at fewer iterations than this.
 fn is_shorter_than(counted: &Loop, iterations: i128) -> bool {

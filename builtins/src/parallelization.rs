@@ -1,9 +1,9 @@
 //! Orders loops by stride, and finds the maps and reductions among them.
 
-use crate::{is_short, uneven_schedule};
+use crate::{is_short, steps};
 use docc_opt::access::stride_cost;
 use docc_opt::transform::{Privatised, Site, band, privatise, promote, reorder};
-use docc_opt::{Refusal, liveness, private_arrays, scalars, work};
+use docc_opt::{Refusal, inspection, liveness, private_arrays, scalars, work};
 use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::{Condition, Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
 
@@ -41,6 +41,9 @@ impl Scheduler for Parallelization {
             && !hoist_a_map(nest)
         {
             nest.obstacle.get_or_insert(obstacle);
+            if !moves_root && !nest.is_part && inspection::is_hoisted(nest.sdfg, &nest.root) {
+                return steps::schedule(nest);
+            }
             if !moves_root && !nest.is_part {
                 return Ok(());
             }
@@ -79,12 +82,14 @@ fn by_stride(sdfg: &Sdfg, site: &Site, nest: &Loop) -> Option<Loop> {
 fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
     let survivors = scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)?;
     let dependences = nest.site.dependences(nest.sdfg, &nest.root);
+    let is_vouched_for = nest.sdfg.is_vouched_for && nest.root.counter == nest.original.counter;
     let independent = match nest.is_part {
         true => dependences.independent().map(|()| Condition::TRUE)?,
+        false if is_vouched_for => dependences.independent_on_trust()?,
         false => dependences.independent_when()?,
     };
     let schedule =
-        if work::is_uneven(&nest.root) { uneven_schedule() } else { Schedule::sequential() };
+        if work::is_uneven(&nest.root) { Schedule::uneven() } else { Schedule::sequential() };
     let mut root = nest.root.clone();
     let reductions = scalars::into_reductions(nest.sdfg, &mut root, &survivors);
     let variables = reductions.iter().flat_map(|reduction| reduction.variables());

@@ -2,7 +2,7 @@
 
 use docc_llvm::{Access, Attribute, AttributeData, AttributeSlot, Function, Linkage, Ty};
 use docc_opt::{Footprint, Use};
-use docc_sdfg::{ContainerId, Effects, Sdfg, Type};
+use docc_sdfg::{ContainerId, Effects, Node, Sdfg, Type, visit};
 
 /// Those that say how code is to be compiled, not what this function does.
 const INHERITED: &[&str] = &[
@@ -87,9 +87,7 @@ pub fn declare_effects(entry: Function, sdfg: &Sdfg, passed: &[ContainerId]) {
         ["nofree", "nosync", "norecurse"]
             .into_iter()
             .for_each(|name| add(AttributeSlot::Function, name));
-        if !docc_sdfg::visit::any_node(&sdfg.body, &|node| {
-            matches!(node, docc_sdfg::Node::While { .. })
-        }) {
+        if !visit::any_node(&sdfg.body, &|node| matches!(node, Node::While { .. })) {
             add(AttributeSlot::Function, "willreturn");
         }
     }

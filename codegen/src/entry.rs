@@ -50,6 +50,12 @@ pub fn has_workers(sdfg: &Sdfg) -> bool {
         || visit::loops(&sdfg.body).into_iter().any(is_scheduled)
 }
 
+fn needs_workers(sdfg: &Sdfg, assumption: &Assumption) -> bool {
+    let mut needs = !assumption.inspection().is_empty();
+    assumption.for_each_read(&mut |id| needs |= *sdfg.storage(id) == Storage::Workers);
+    needs
+}
+
 /// Emits the entry. Its parameters are `passed`, then the work; it checks `assumptions`.
 pub fn emit_entry(
     request: &Request,
@@ -81,20 +87,15 @@ pub fn emit_entry(
             "too small",
         );
     }
-    assumptions.iter().try_for_each(|assumption| entry.check(assumption))?;
+    // Asking for workers may start libomp, so the cheap checks come first.
+    let cheap = assumptions.iter().take_while(|one| !needs_workers(sdfg, one)).count();
+    assumptions[..cheap].iter().try_for_each(|assumption| entry.check(assumption))?;
+    if request.offloaded.is_none() && has_workers(sdfg) {
+        entry.count_workers(work);
+    }
+    assumptions[cheap..].iter().try_for_each(|assumption| entry.check(assumption))?;
     if request.offloaded.is_some() {
         entry.allow_refusal();
-    } else if has_workers(sdfg) {
-        // The runtime takes a handful for no work at all, which scaling must not bring about.
-        let scaled = builder.binary(
-            Opcode::LLVMSDiv,
-            work,
-            builder.index(sdfg.speed_up.map_or(1, |times| times.get().into())),
-        );
-        let handful = builder.call_intrinsic("smin", &[work, builder.index(HANDFUL)]);
-        let work = builder.call_intrinsic("smax", &[scaled, handful]);
-        entry.emitter.workers =
-            builder.call_symbol(stub::WORKERS, module.int(64), &[entry.emitter.region, work]);
     }
     let heap = entry.allocate(work);
     entry.run_body(heap)?;
@@ -138,6 +139,16 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    fn count_workers(&mut self, work: Value) {
+        let FunctionEmitter { sdfg, builder, region, .. } = self.emitter;
+        let speed_up = builder.index(sdfg.speed_up.map_or(1, |times| times.get().into()));
+        // The runtime takes a handful for no work at all, which scaling must not bring about.
+        let scaled = builder.binary(Opcode::LLVMSDiv, work, speed_up);
+        let handful = builder.call_intrinsic("smin", &[work, builder.index(HANDFUL)]);
+        let work = builder.call_intrinsic("smax", &[scaled, handful]);
+        self.emitter.workers = builder.call_symbol(stub::WORKERS, work.ty(), &[region, work]);
+    }
+
     fn min_work(&self) -> Value {
         let (builder, index) = (self.emitter.builder, self.emitter.module().int(64));
         builder.load(index, builder.module().declare_variable(stub::MIN_WORK, index))
@@ -191,8 +202,8 @@ impl Entry<'_> {
         match assumption {
             Assumption::Holds { reason, condition } => {
                 let holds = self.emitter.checked_condition(condition);
-                let holds =
-                    if *reason == Reason::Profitable { self.unless_forced(holds) } else { holds };
+                let is_advice = matches!(reason, Reason::Profitable | Reason::Repaid);
+                let holds = if is_advice { self.unless_forced(holds) } else { holds };
                 self.require(holds, reason.failure());
             }
             Assumption::Invariant { when, operation } => {
@@ -207,6 +218,7 @@ impl Entry<'_> {
                 let holds = self.disjoint(first, second, *or_same_base);
                 self.require(holds, "arrays overlap");
             }
+            Assumption::Inspection { body } => self.emitter.nodes(body)?,
             Assumption::Known { .. } => unreachable!("only the caller can tell"),
         }
         Ok(())

@@ -131,7 +131,9 @@ fn establish(emitter: &mut FunctionEmitter, call: &Call, assumptions: &[&Assumpt
                 let known = values.iter().fold(builder.module().int(1).int(1), and_known);
                 emitter.assign(*flag, known);
             }
-            Assumption::Holds { .. } | Assumption::Disjoint { .. } => {
+            Assumption::Holds { .. }
+            | Assumption::Disjoint { .. }
+            | Assumption::Inspection { .. } => {
                 unreachable!("they set nothing")
             }
         }

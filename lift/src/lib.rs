@@ -5,6 +5,7 @@ mod alias;
 mod calls;
 mod instructions;
 mod names;
+mod pragmas;
 mod prepare;
 mod refusal;
 mod region;

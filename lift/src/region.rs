@@ -1,5 +1,6 @@
 //! A loop as a region: an SDFG, and the places where a call of it joins the function.
 
+use crate::pragmas::vouches_for;
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
 use crate::tidy::tidy;
@@ -37,6 +38,7 @@ pub fn lift(
     name: &str,
 ) -> Lifted<(Sdfg, Region)> {
     check_loop(flow, root)?;
+    let is_vouched_for = vouches_for(flow, root)?;
     let preheader = root.preheader.ok_or(Unliftable::Irreducible)?;
     let mut exits = Vec::new();
     for next in root.blocks.iter().flat_map(|block| block.successors()) {
@@ -52,6 +54,8 @@ pub fn lift(
     let Lifter { mut sdfg, arguments, prologue, shared_allocas, class_examples, .. } = lifter;
     let type_tags = class_examples.iter().filter_map(|access| access.metadata("tbaa")).collect();
     sdfg.body = tidy([vec![Node::Block(prologue)], body].concat());
+    // The author counts the body's own arrays as private, and these would be shared.
+    sdfg.is_vouched_for = is_vouched_for && shared_allocas.is_empty();
     sdfg.results = vec![Type::Int(32)];
     for phi in exits.iter().flat_map(|exit| exit.phis()) {
         if !phi.incoming().iter().all(|&(_, from)| flow.contains(root, from)) {
@@ -78,17 +82,10 @@ fn innermost_back_edges(flow: &ControlFlow, root: &NaturalLoop) -> Vec<Value> {
 }
 
 fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
-    // Such a pragma also lets clang reorder floating-point sums, in its own way.
-    let is_tuned = |inner: &NaturalLoop| {
-        let mut hints = inner.hints.iter();
-        hints.any(|hint| hint.starts_with("llvm.loop.vectorize") || hint.contains("interleave"))
-    };
     if root.blocks.len() > MAX_BLOCKS {
         Err(Unliftable::TooLarge(format!("{MAX_BLOCKS} basic blocks in a loop")))
     } else if root.blocks.iter().map(|b| b.instructions().len()).sum::<usize>() > MAX_INSTRUCTIONS {
         Err(Unliftable::TooLarge(format!("{MAX_INSTRUCTIONS} instructions in a loop")))
-    } else if flow.loops.iter().any(|inner| is_tuned(inner) && flow.contains(root, inner.header)) {
-        Err(Unliftable::UserTuned)
     } else if may_fold_zeros(flow, root) {
         Err(Unliftable::unsupported("arithmetic on an array that clang knows to hold only zeros"))
     } else {

@@ -151,8 +151,20 @@ impl<'a> Dependences<'a> {
 
     /// A condition on the parameters under which they are. It is `TRUE` if they always are.
     pub fn independent_when(&self) -> Result<Condition, Refusal> {
+        self.checks_for(self.carried())
+    }
+
+    /// The same, on the author's word for whatever cannot be worked out.
+    pub fn independent_on_trust(&self) -> Result<Condition, Refusal> {
+        self.checks_for(self.carried().filter(|(a, b)| self.meeting(a, b).1))
+    }
+
+    fn checks_for<'b>(
+        &self,
+        conflicts: impl Iterator<Item = (&'b Access, &'b Access)>,
+    ) -> Result<Condition, Refusal> {
         let mut checks = Vec::new();
-        for (a, b) in self.carried() {
+        for (a, b) in conflicts {
             let check = (checks.len() < MAX_CHECKS).then(|| self.apart_when(a, b)).flatten();
             checks.push(check.ok_or_else(|| self.blame(a, b))?);
         }

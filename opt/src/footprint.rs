@@ -1,7 +1,9 @@
 //! What a whole SDFG does with the pointers that it is given, so that a caller can keep its facts.
 
 use crate::origins::{Origin, Origins};
-use docc_sdfg::{ContainerId, Effects, Node, Operand, Sdfg, Storage, Tasklet, Type, visit};
+use docc_sdfg::{
+    Assumption, ContainerId, Effects, Node, Operand, Sdfg, Storage, Tasklet, Type, visit,
+};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +55,9 @@ impl<'a> Footprint<'a> {
                 pointers.extend(captured(values));
             }
         });
-        let origins = Origins::new(sdfg, &sdfg.body);
+        let inspections = sdfg.assumptions.iter().map(Assumption::inspection);
+        let code: Vec<&[Node]> = inspections.chain([sdfg.body.as_slice()]).collect();
+        let origins = Origins::new(sdfg, &code.concat());
         let traced = |&(kind, pointer): &(Use, ContainerId)| {
             let found = origins.of(pointer);
             let found = if found.is_empty() { [Origin::Unknown].into() } else { found };

@@ -38,6 +38,10 @@ pub enum Refusal {
     TooSmall,
     #[error("it is already in the best order that docc knows for this target")]
     NoGain,
+    #[error(
+        "looking ahead at its indices would cost more than it gains; if its arrays never overlap, declare the pointers `restrict`"
+    )]
+    DearInspection,
     #[error("analysing it ran out of budget; split it into simpler loops")]
     TooComplex,
     #[error("{reason}")]
@@ -62,6 +66,7 @@ impl Refusal {
             Self::FoldedConstants => "FoldedConstants",
             Self::TooSmall => "TooSmall",
             Self::NoGain => "NoGain",
+            Self::DearInspection => "DearInspection",
             Self::TooComplex => "TooComplex",
             Self::Unsuitable { .. } => "Unsuitable",
             Self::Declined { .. } => "Declined",

@@ -5,6 +5,7 @@ mod dump;
 mod failure;
 mod function;
 mod generate;
+mod inspections;
 mod machine;
 mod offload;
 mod pipeline;

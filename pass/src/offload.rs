@@ -27,10 +27,11 @@ fn offer(sdfg: &mut Sdfg, environment: &Environment, is_declared: bool) -> Resul
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Scheduled, Stop> {
     let Environment { context, .. } = environment;
     let offloader = environment.target().offloader.as_ref().expect("the caller has checked");
-    let mut stages = pipeline::analysis(environment.target());
-    if offloader.takes_output(context.options.given()) {
-        stages[0].1 = docc_opt::require_known_effects_or_output;
-    }
+    let effects = match offloader.takes_output(context.options.given()) {
+        true => docc_opt::require_known_effects_or_output,
+        false => docc_opt::require_known_effects,
+    };
+    let stages = pipeline::analysis_with(effects, docc_opt::separate_objects_and_rows);
     pipeline::run_catching(sdfg, environment, &stages, |sdfg, within| offer(sdfg, within, false))
 }
 

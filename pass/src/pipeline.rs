@@ -58,16 +58,21 @@ impl From<Verdict> for Scheduled {
     }
 }
 
-type Stage = (&'static str, fn(&mut Sdfg) -> Result<(), Refusal>);
+type Step = fn(&mut Sdfg) -> Result<(), Refusal>;
+type Stage = (&'static str, Step);
 
-pub fn analysis(target: &Target) -> [Stage; 9] {
-    let overlap = if target.takes_rows {
-        docc_opt::separate_objects_and_rows
-    } else {
-        docc_opt::separate_objects
+/// For a region that runs on the target's own processors.
+fn analysis(target: &Target) -> Vec<Stage> {
+    let overlap = match target.takes_rows {
+        true => docc_opt::separate_looking_ahead,
+        false => docc_opt::separate_objects,
     };
-    [
-        ("effects", docc_opt::require_known_effects),
+    analysis_with(docc_opt::require_known_effects, overlap)
+}
+
+pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
+    vec![
+        ("effects", effects),
         ("selections", |sdfg| infallibly(docc_opt::select_values, sdfg)),
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),

@@ -1,5 +1,6 @@
 //! Normalises a region's nests, runs the target's schedulers on them, and keeps the best result.
 
+use crate::inspections;
 use crate::pipeline::{Environment, Stop};
 use crate::remarks::Verdict;
 use docc_opt::bounds::Scope;
@@ -70,7 +71,8 @@ fn choose(
         (Some(whole), Some(split)) if share(&whole) <= share(&split) * SPLIT_PENALTY => whole,
         (whole, split) => split.or(whole).ok_or(obstacle)?,
     };
-    *sdfg = best.sdfg;
+    let original = std::mem::replace(sdfg, best.sdfg).body;
+    inspections::schedule(sdfg, &original, best.alone / best.original, environment)?;
     sdfg.speed_up = NonZeroU16::new((best.original / best.alone) as u16);
     docc_opt::rows::load_row_pointers(sdfg);
     docc_opt::remove_dead_code(sdfg);
@@ -180,6 +182,9 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
     }
     if checks(|one| matches!(one, Assumption::Holds { reason: Reason::RowsApart, .. })) {
         phrases.push("its row pointers are taken as a two-dimensional array");
+    }
+    if checks(|one| matches!(one, Assumption::Inspection { .. })) {
+        phrases.push("it looks ahead at the data that steers it");
     }
     let overlap = checks(|one| {
         matches!(

@@ -165,7 +165,8 @@ pub struct Target {
     pub tiles: String,
     /// Several workers will share the outermost map.
     pub is_parallel: bool,
-    /// Its schedulers know arrays of row pointers in the form that `docc_opt::rows` gives them.
+    /// Its schedulers know arrays of row pointers in the form that `docc_opt::rows` gives them,
+    /// and can share out the loops of an inspection.
     pub takes_rows: bool,
     pub offloader: Option<Box<dyn Offloader>>,
 }

@@ -1,7 +1,7 @@
 //! What a region's body takes for granted. Together the assumptions are its guard: they are checked
 //! in order before the body runs, and the original code runs if one fails.
 
-use crate::{Condition, ContainerId, Expr, Operation};
+use crate::{Condition, ContainerId, Expr, Node, Operation, visit};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +18,12 @@ pub enum Reason {
     NotFolded,
     /// The schedule pays. Unlike the others, the body is still correct without it.
     Profitable,
+    /// There are enough workers to repay the inspections. The body is correct without this too.
+    Repaid,
+    /// No iteration leaves the loop.
+    NoExit,
+    /// The indices that were read from memory keep the iterations apart.
+    DistinctIndices,
 }
 
 impl Reason {
@@ -32,6 +38,9 @@ impl Reason {
             Reason::RowsApart => "rows overlap",
             Reason::NotFolded => "clang folds its constant arguments",
             Reason::Profitable => "too small in one dimension",
+            Reason::Repaid => "too few threads to repay looking at its indices first",
+            Reason::NoExit => "an iteration leaves the loop",
+            Reason::DistinctIndices => "two iterations have one index",
         }
     }
 }
@@ -71,6 +80,11 @@ pub enum Assumption {
         flag: ContainerId,
         values: Vec<ContainerId>,
     },
+    /// Looks ahead at the data. It writes only transient arrays, and leaves what it finds in
+    /// variables, which later assumptions may read. Never fails.
+    Inspection {
+        body: Vec<Node>,
+    },
 }
 
 impl Assumption {
@@ -78,7 +92,17 @@ impl Assumption {
         match self {
             Assumption::Invariant { operation, .. } => operation.assigned(),
             Assumption::Known { flag, .. } => Some(*flag),
-            Assumption::Holds { .. } | Assumption::Disjoint { .. } => None,
+            Assumption::Holds { .. }
+            | Assumption::Disjoint { .. }
+            | Assumption::Inspection { .. } => None,
+        }
+    }
+
+    /// The code of an inspection; for the others, none.
+    pub fn inspection(&self) -> &[Node] {
+        match self {
+            Assumption::Inspection { body } => body,
+            _ => &[],
         }
     }
 
@@ -97,6 +121,9 @@ impl Assumption {
                 }
             }
             Assumption::Known { values, .. } => values.iter().copied().for_each(visit),
+            Assumption::Inspection { body } => {
+                visit::read(body).difference(&visit::assigned(body)).copied().for_each(visit);
+            }
         }
     }
 }

@@ -77,6 +77,7 @@ pub struct Schedule {
 impl Schedule {
     /// In order, on the thread that reaches the loop.
     pub const SEQUENTIAL: &str = "sequential";
+    const UNEVEN: &str = "uneven";
 
     pub fn new(kind: &str) -> Schedule {
         Schedule { kind: kind.into(), settings: BTreeMap::new() }
@@ -84,6 +85,18 @@ impl Schedule {
 
     pub fn sequential() -> Schedule {
         Schedule::new(Schedule::SEQUENTIAL)
+    }
+
+    /// Sequential so far, and some iterations take much longer than others.
+    pub fn uneven() -> Schedule {
+        Schedule {
+            settings: [(Schedule::UNEVEN.into(), true.into())].into(),
+            ..Schedule::sequential()
+        }
+    }
+
+    pub fn is_uneven(&self) -> bool {
+        self.settings.contains_key(Schedule::UNEVEN)
     }
 
     pub fn is_sequential(&self) -> bool {

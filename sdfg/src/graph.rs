@@ -60,6 +60,9 @@ pub struct Sdfg {
     /// How many times less than that one worker now takes, which says how many are worth having.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_up: Option<NonZeroU16>,
+    /// The program's author says that the iterations of the outermost loop are independent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_vouched_for: bool,
     pub body: Vec<Node>,
     #[serde(deserialize_with = "Table::read")]
     #[cfg_attr(test, schemars(with = "Table<Location>"))]
@@ -149,17 +152,19 @@ impl Sdfg {
 
     /// The operations of the guard, then those of the body.
     pub fn operations(&self) -> Vec<&Operation> {
-        let of_guard = self.assumptions.iter().filter_map(|assumption| match assumption {
-            Assumption::Invariant { operation, .. } => Some(operation),
-            _ => None,
+        let of_guard = self.assumptions.iter().flat_map(|assumption| match assumption {
+            Assumption::Invariant { operation, .. } => vec![operation],
+            other => visit::operations(other.inspection()),
         });
         of_guard.chain(visit::operations(&self.body)).collect()
     }
 
     pub fn for_each_operation_mut(&mut self, visit: &mut impl FnMut(&mut Operation)) {
         for assumption in &mut self.assumptions {
-            if let Assumption::Invariant { operation, .. } = assumption {
-                visit(operation);
+            match assumption {
+                Assumption::Invariant { operation, .. } => visit(operation),
+                Assumption::Inspection { body } => visit::operations_mut(body, visit),
+                _ => {}
             }
         }
         visit::operations_mut(&mut self.body, visit);

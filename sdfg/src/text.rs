@@ -220,6 +220,7 @@ impl Display for Assumption {
             Assumption::Known { flag, values } => {
                 write!(f, "Known: {flag} = {}", joined(values, ", "))
             }
+            Assumption::Inspection { .. } => f.write_str("Inspection:"),
         }
     }
 }
@@ -297,7 +298,10 @@ impl Display for Sdfg {
         if let Some(work) = &self.work {
             writeln!(f, "  work {work}")?;
         }
-        self.assumptions.iter().try_for_each(|assumption| writeln!(f, "  assume {assumption}"))?;
+        for assumption in &self.assumptions {
+            writeln!(f, "  assume {assumption}")?;
+            write_body(f, assumption.inspection(), 2)?;
+        }
         write_body(f, &self.body, 1)
     }
 }

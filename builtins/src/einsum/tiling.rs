@@ -7,12 +7,11 @@
 use super::kernel::Kernel;
 use super::packing::{Buffers, Panels, Span};
 use super::product::Product;
-use crate::uneven_schedule;
 use docc_opt::liveness;
 use docc_plugin::Blocking;
 use docc_sdfg::{
-    AliasClass, Builder, Condition, Constant, Expr, Loop, LoopKind, Node, Operand, Operation, Sdfg,
-    Type, visit,
+    AliasClass, Builder, Condition, Constant, Expr, Loop, LoopKind, Node, Operand, Operation,
+    Schedule, Sdfg, Type, visit,
 };
 
 /// Rows of accumulators are this many elements longer than needed, so that they do not all fall
@@ -121,7 +120,7 @@ impl Tiler<'_> {
         let depth = builder.define("depth", share(&steps.count, &blocks, 1));
 
         builder.counted(
-            LoopKind::Map(uneven_schedule()),
+            LoopKind::Map(Schedule::uneven()),
             "tile",
             0.into()..&down * &across,
             |builder, tile| {

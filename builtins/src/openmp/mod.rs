@@ -2,14 +2,14 @@
 
 mod reduce;
 
-use crate::{UNEVEN, is_short, processor_target};
+use crate::{is_short, processor_target};
 use docc_llvm::Value;
 use docc_opt::Refusal;
 use docc_plugin::{
     Context, Emitter, Improvement, LoopDispatcher, Nest, Outcome, Piece, Plugin, Registered,
     Scheduler, Target,
 };
-use docc_sdfg::{Effects, Loop, LoopKind, Node, Reduction, printf, visit};
+use docc_sdfg::{Effects, Loop, LoopKind, Node, Reduction, Schedule, printf, visit};
 
 const NAME: &str = "openmp";
 pub const PLUGIN: Plugin = Plugin { name: NAME, description: "threads", register };
@@ -96,7 +96,7 @@ fn prints(counted: &Loop) -> bool {
 }
 
 fn is_uneven(counted: &Loop) -> bool {
-    counted.schedule().is_some_and(|schedule| schedule.settings.contains_key(UNEVEN))
+    counted.schedule().is_some_and(Schedule::is_uneven)
 }
 
 /// Has the workers run `body` on pieces of the loop, and waits for them.

@@ -98,16 +98,28 @@ pub(crate) fn is_rows(sdfg: &Sdfg, base: ContainerId) -> bool {
 
 /// Gives each access to a row a load of that row's pointer. LLVM hoists and merges those.
 pub fn load_row_pointers(sdfg: &mut Sdfg) {
-    let bases = visit::read(&sdfg.body).into_iter().filter(|&id| *sdfg.ty(id) == Type::Pointer);
+    let mut body = std::mem::take(&mut sdfg.body);
+    load_in(sdfg, &mut body);
+    sdfg.body = body;
+    for index in 0..sdfg.assumptions.len() {
+        let mut body = sdfg.assumptions[index].inspection().to_vec();
+        if !body.is_empty() {
+            load_in(sdfg, &mut body);
+            sdfg.assumptions[index] = Assumption::Inspection { body };
+        }
+    }
+}
+
+fn load_in(sdfg: &mut Sdfg, body: &mut [Node]) {
+    let bases = visit::read(body).into_iter().filter(|&id| *sdfg.ty(id) == Type::Pointer);
     let tables: std::collections::BTreeMap<_, _> =
         bases.filter_map(|base| Some((base, Table::of(sdfg, base)?))).collect();
     if tables.is_empty() {
         return;
     }
-    let mut body = std::mem::take(&mut sdfg.body);
     // The guard has shown that nothing writes a table.
-    let class = Some(class_apart_from(sdfg, &body));
-    visit::nodes_mut(&mut body, &mut |node| {
+    let class = Some(class_apart_from(sdfg, body));
+    visit::nodes_mut(body, &mut |node| {
         let Node::Block(operations) = node else { return };
         for mut operation in std::mem::take(operations) {
             let location = operation.location;
@@ -121,5 +133,4 @@ pub fn load_row_pointers(sdfg: &mut Sdfg) {
             operations.push(operation);
         }
     });
-    sdfg.body = body;
 }

@@ -6,6 +6,7 @@
 //! - nothing is distinct or disjoint from itself;
 //! - only variables are assigned, and never a running loop's counter or a value of the guard;
 //! - the guard only sets variables, and it and the work estimate read only what is known by then;
+//! - an inspection writes only transient arrays, has no unknown effects, and no jump leaves it;
 //! - symbols are integers or pointers, flags are one bit, bases are pointers, counters are indices;
 //! - a tasklet or atomic has the edges that it needs, and an access an ordering that it can have;
 //! - a call's fixed arguments and attributes are about arguments that it has;
@@ -30,8 +31,8 @@ pub use module::{ModuleError, verify_module};
 
 use crate::limits::{MAX_HEAP_BYTES, MAX_IDS, MAX_OBJECT_BYTES, MAX_STACK_ALIGN};
 use crate::{
-    AliasClass, Assumption, Condition, ContainerId, Label, LocationId, Loop, Node, Reducer,
-    Reduction, Sdfg, Storage, Type,
+    AliasClass, Assumption, Condition, ContainerId, Label, LocationId, Loop, Memlet, Node, Reducer,
+    Reduction, Sdfg, Storage, Type, visit,
 };
 use error::{Checked, at_most, require};
 use std::collections::BTreeSet;
@@ -161,11 +162,21 @@ impl Verifier<'_> {
     }
 
     fn guard(&mut self) -> Checked {
+        let mut found = BTreeSet::new();
         for assumption in &self.sdfg.assumptions {
             self.assumption(assumption)?;
             let mut reads = Vec::new();
             assumption.for_each_read(&mut |id| reads.push(id));
-            reads.into_iter().try_for_each(|id| self.parameter(id))?;
+            let is_inspection = matches!(assumption, Assumption::Inspection { .. });
+            for id in reads.into_iter().filter(|id| !found.contains(id)) {
+                self.declared(id)?;
+                match self.sdfg.storage(id) {
+                    Storage::Workers => {}
+                    Storage::Stack { .. } if is_inspection => {}
+                    _ => self.parameter(id)?,
+                }
+            }
+            found.extend(visit::assigned(assumption.inspection()));
             self.fixed.extend(assumption.assigned());
         }
         let sizes = self.sdfg.containers.values().filter_map(|one| Some(one.storage.on_heap()?.0));
@@ -175,7 +186,7 @@ impl Verifier<'_> {
         })
     }
 
-    fn assumption(&self, assumption: &Assumption) -> Checked {
+    fn assumption(&mut self, assumption: &Assumption) -> Checked {
         match assumption {
             Assumption::Holds { condition, .. } => self.condition(condition),
             Assumption::Invariant { when, operation } => {
@@ -197,7 +208,21 @@ impl Verifier<'_> {
                 self.condition(&Condition::Flag(*flag))?;
                 self.assignable(*flag)
             }
+            Assumption::Inspection { body } => self.inspection(body),
         }
+    }
+
+    fn inspection(&mut self, body: &[Node]) -> Checked {
+        self.inside(Enclosing::Counted, body)?;
+        visit::operations(body).into_iter().try_for_each(|operation| {
+            let is_its_own = |to: &Memlet| self.sdfg.storage(to.base).is_transient();
+            let only_looks =
+                !operation.effects().is_opaque() && operation.written().is_none_or(is_its_own);
+            require(only_looks, || {
+                let why = "an inspection must leave the program's memory as it is";
+                VerifyError::Malformed(self.describe(operation), why.into())
+            })
+        })
     }
 
     fn parameter(&self, id: ContainerId) -> Checked {

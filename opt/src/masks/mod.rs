@@ -1,0 +1,1 @@
+//! Vector lanes under masks.
