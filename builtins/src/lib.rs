@@ -5,6 +5,7 @@ mod accumulation;
 mod boundaries;
 mod einsum;
 mod gpu;
+mod indices;
 mod memory;
 mod openmp;
 mod parallelization;
@@ -43,6 +44,7 @@ fn processor_target() -> Target {
         tiles::waves::NAME,
         tiles::diagonals::NAME,
         accumulation::NAME,
+        indices::NAME,
         boundaries::NAME,
         vectorization::NAME,
     ];

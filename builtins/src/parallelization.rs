@@ -1,7 +1,8 @@
 //! Orders loops by stride, and finds the maps and reductions among them.
 
-use crate::{is_short, steps};
+use crate::{indices, is_short, steps};
 use docc_opt::access::stride_cost;
+use docc_opt::scalars::Survivor;
 use docc_opt::transform::{Privatised, Site, band, privatise, promote, reorder};
 use docc_opt::{Refusal, inspection, liveness, private_arrays, scalars, work};
 use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
@@ -18,6 +19,7 @@ const MAX_REDUCED_BYTES: u64 = 128;
 const INTERCHANGE_GAIN: f64 = 3.0;
 
 fn register(context: &mut Context) -> Registered {
+    context.schedulers.schedulers.add(indices::NAME, Box::new(indices::DistinctIndices))?;
     context.schedulers.schedulers.add(NAME, Box::new(Parallelization))
 }
 
@@ -88,10 +90,17 @@ fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
         false if is_vouched_for => dependences.independent_on_trust()?,
         false => dependences.independent_when()?,
     };
+    declare_parallel(nest, &survivors)?;
+    nest.sdfg.assume(Reason::Independent, independent);
+    Ok(())
+}
+
+/// Makes the root a map or a reduction, once memory is known not to tie its iterations together.
+pub fn declare_parallel(nest: &mut Nest, survivors: &[Survivor]) -> Result<(), Refusal> {
     let schedule =
         if work::is_uneven(&nest.root) { Schedule::uneven() } else { Schedule::sequential() };
     let mut root = nest.root.clone();
-    let reductions = scalars::into_reductions(nest.sdfg, &mut root, &survivors);
+    let reductions = scalars::into_reductions(nest.sdfg, &mut root, survivors);
     let variables = reductions.iter().flat_map(|reduction| reduction.variables());
     let bytes: u64 =
         variables.map(|id| nest.sdfg.ty(id).bytes().unwrap_or(MAX_REDUCED_BYTES)).sum();
@@ -103,7 +112,6 @@ fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
     } else {
         LoopKind::Reduce(reductions, schedule)
     };
-    nest.sdfg.assume(Reason::Independent, independent);
     nest.root = root;
     Ok(())
 }

@@ -10,7 +10,9 @@ use crate::types::llvm_type;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
 use docc_opt::is_scheduled;
 use docc_plugin::{Context, Emitter, Outcome};
-use docc_sdfg::{Assumption, Condition, ContainerId, Expr, Extent, Reason, Sdfg, Storage, visit};
+use docc_sdfg::{
+    Assumption, Condition, ContainerId, Expr, Extent, Node, Reason, Sdfg, Storage, visit,
+};
 use std::cell::RefCell;
 
 /// What `DOCC_PROFILE` shows of a region.
@@ -79,7 +81,7 @@ pub fn emit_entry(
         emitter.freeze_if_integer(id);
     }
     let begun = builder.call_symbol(stub::BEGIN, module.int(64), &[emitter.region]);
-    let mut entry = Entry { emitter, begun, returned, refusals: Vec::new() };
+    let mut entry = Entry { emitter, begun, work, returned, refusals: Vec::new() };
     if sdfg.work.is_some() {
         let admitted = builder.call_symbol(stub::ADMITS, module.int(32), &[builder.freeze(work)]);
         entry.require(
@@ -91,13 +93,13 @@ pub fn emit_entry(
     let cheap = assumptions.iter().take_while(|one| !needs_workers(sdfg, one)).count();
     assumptions[..cheap].iter().try_for_each(|assumption| entry.check(assumption))?;
     if request.offloaded.is_none() && has_workers(sdfg) {
-        entry.count_workers(work);
+        entry.count_workers();
     }
-    assumptions[cheap..].iter().try_for_each(|assumption| entry.check(assumption))?;
+    entry.check_with_inspections(&assumptions[cheap..])?;
     if request.offloaded.is_some() {
         entry.allow_refusal();
     }
-    let heap = entry.allocate(work);
+    let heap = entry.allocate(&sdfg.body);
     entry.run_body(heap)?;
     // What a plugin emits may call anything, and the SDFG does not show that.
     if request.last_plugin.borrow().is_none() {
@@ -133,14 +135,16 @@ impl FunctionEmitter<'_> {
 struct Entry<'a> {
     emitter: FunctionEmitter<'a>,
     begun: Value,
+    work: Value,
     returned: Ty,
     /// For each reason, the block that gives up.
     refusals: Vec<(&'static str, Block)>,
 }
 
 impl Entry<'_> {
-    fn count_workers(&mut self, work: Value) {
+    fn count_workers(&mut self) {
         let FunctionEmitter { sdfg, builder, region, .. } = self.emitter;
+        let work = self.work;
         let speed_up = builder.index(sdfg.speed_up.map_or(1, |times| times.get().into()));
         // The runtime takes a handful for no work at all, which scaling must not bring about.
         let scaled = builder.binary(Opcode::LLVMSDiv, work, speed_up);
@@ -198,6 +202,23 @@ impl Entry<'_> {
         builder.require(holds, failed);
     }
 
+    /// An inspection that fails is wasted, so after one the next calls go straight to the original.
+    fn check_with_inspections(&mut self, assumptions: &[&Assumption]) -> Outcome {
+        let first = assumptions.iter().take_while(|one| one.inspection().is_empty()).count();
+        assumptions[..first].iter().try_for_each(|assumption| self.check(assumption))?;
+        if first == assumptions.len() {
+            return Ok(());
+        }
+        let (builder, module) = (self.emitter.builder, self.emitter.module());
+        let record = module.add_private_variable("docc.record", module.int(64).array(2).zero());
+        let is_due = builder.call_symbol(stub::MAY_INSPECT, module.int(32), &[record]);
+        let is_due = builder.compare(IntPredicate::LLVMIntNE, is_due, is_due.ty().zero());
+        self.require(is_due, "its data did not suit it lately");
+        assumptions[first..].iter().try_for_each(|assumption| self.check(assumption))?;
+        builder.call_symbol(stub::INSPECTED, module.void(), &[record]);
+        Ok(())
+    }
+
     fn check(&mut self, assumption: &Assumption) -> Outcome {
         match assumption {
             Assumption::Holds { reason, condition } => {
@@ -218,7 +239,11 @@ impl Entry<'_> {
                 let holds = self.disjoint(first, second, *or_same_base);
                 self.require(holds, "arrays overlap");
             }
-            Assumption::Inspection { body } => self.emitter.nodes(body)?,
+            Assumption::Inspection { body } => {
+                let heap = self.allocate(body);
+                self.emitter.nodes(body)?;
+                self.release(heap);
+            }
             Assumption::Known { .. } => unreachable!("only the caller can tell"),
         }
         Ok(())
@@ -243,11 +268,12 @@ impl Entry<'_> {
         self.emitter.without_overflow(any.expect("there are four"), overflows)
     }
 
-    /// Makes room for every worker's heap arrays, in one block.
-    fn allocate(&mut self, work: Value) -> Option<Value> {
+    /// Makes room for every worker's heap arrays in some code, in one block.
+    fn allocate(&mut self, code: &[Node]) -> Option<Value> {
+        let (used, work) = (visit::read(code), self.work);
         let FunctionEmitter { sdfg, builder, workers, .. } = self.emitter;
         let (mut total, mut starts) = (builder.index(0), Vec::new());
-        for (id, container) in &sdfg.containers {
+        for (id, container) in sdfg.containers.iter().filter(|(id, _)| used.contains(id)) {
             let Some((bytes, is_per_worker)) = container.storage.on_heap() else { continue };
             let sides = [bytes.clone(), -&bytes + MAX_HEAP_ARRAY].map(Condition::non_negative);
             if Condition::all(sides.clone()) != Condition::TRUE {
@@ -272,10 +298,17 @@ impl Entry<'_> {
         Some(block)
     }
 
+    fn release(&self, heap: Option<Value>) {
+        let builder = self.emitter.builder;
+        heap.inspect(|&block| {
+            _ = builder.call_symbol(stub::RELEASE, builder.module().void(), &[block])
+        });
+    }
+
     fn run_body(&mut self, heap: Option<Value>) -> Outcome {
         let (builder, module) = (self.emitter.builder, self.emitter.module());
         let results = self.emitter.whole_body()?;
-        heap.inspect(|&block| _ = builder.call_symbol(stub::RELEASE, module.void(), &[block]));
+        self.release(heap);
         self.finish(module.pointer().zero());
         let fields = [vec![module.int(1).int(1)], results].concat();
         builder.return_value(builder.structure(self.returned, &fields));

@@ -11,6 +11,8 @@ pub const ADMITS: &str = "__docc_v1_admits";
 pub const BEGIN: &str = "__docc_v1_begin";
 pub const END: &str = "__docc_v1_end";
 pub const WORKERS: &str = "__docc_v1_workers";
+pub const MAY_INSPECT: &str = "__docc_v1_may_inspect";
+pub const INSPECTED: &str = "__docc_v1_inspected";
 pub const ALLOCATE: &str = "__docc_v1_allocate";
 pub const RELEASE: &str = "__docc_v1_release";
 

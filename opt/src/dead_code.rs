@@ -9,8 +9,13 @@ pub fn remove_dead_code(sdfg: &mut Sdfg) {
     sdfg.body = without_dead_code(std::mem::take(&mut sdfg.body), &Variables::new());
 
     let mut needed = visit::read(&sdfg.body);
+    let inspected: Variables =
+        sdfg.assumptions.iter().flat_map(|one| visit::read(one.inspection())).collect();
     for (id, container) in &mut sdfg.containers {
-        if container.storage.on_heap().is_some() && !needed.contains(&id) {
+        if container.storage.on_heap().is_some()
+            && !needed.contains(&id)
+            && !inspected.contains(&id)
+        {
             container.storage = Storage::Variable;
         }
     }

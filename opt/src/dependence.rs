@@ -5,6 +5,7 @@ use crate::bounds::Scope;
 use crate::origins::{Origin, Origins};
 use crate::presburger::{Problem, Side};
 use crate::refusal::describe;
+use crate::spans::steering;
 use crate::{Refusal, Variables, isl};
 use docc_sdfg::{Assumption, Condition, Expr, Loop, Memlet, OperationKind, Sdfg, visit};
 use std::cell::{Cell, RefCell};
@@ -156,7 +157,14 @@ impl<'a> Dependences<'a> {
 
     /// The same, on the author's word for whatever cannot be worked out.
     pub fn independent_on_trust(&self) -> Result<Condition, Refusal> {
-        self.checks_for(self.carried().filter(|(a, b)| self.meeting(a, b).1))
+        self.checks_for(self.carried().filter(|(a, b)| self.is_decided(a, b)))
+    }
+
+    /// The arrays in which iterations may meet, if no two different ones may.
+    pub fn only_within_arrays(&self) -> Option<Variables> {
+        let array =
+            |(a, b): (&Access, &Access)| Some(a.memlet.base).filter(|&base| base == b.memlet.base);
+        self.carried().map(array).collect::<Option<_>>().filter(|_| !self.solver.is_exhausted())
     }
 
     fn checks_for<'b>(
@@ -297,6 +305,15 @@ impl<'a> Dependences<'a> {
         (problem, is_exact)
     }
 
+    /// Whether a conflict between them is found, not just assumed for want of knowing the data.
+    fn is_decided(&self, a: &Access, b: &Access) -> bool {
+        let is_steered = |access: &Access| {
+            let steering = steering(access, &Variables::new());
+            !steering.is_disjoint(&self.variant)
+        };
+        self.meeting(a, b).1 && !is_steered(a) && !is_steered(b)
+    }
+
     fn may_conflict(&self, a: &Access, b: &Access, relation: &str) -> bool {
         if self.solver.is_exhausted() {
             return true;
@@ -335,7 +352,7 @@ impl<'a> Dependences<'a> {
         let array = describe(self.sdfg, write.memlet.base, "an array");
         if self.solver.is_exhausted() {
             Refusal::TooComplex
-        } else if self.meeting(write, other).1 {
+        } else if self.is_decided(write, other) {
             Refusal::CarriedDependence { array }
         } else if write.memlet.base == other.memlet.base {
             Refusal::UnknownSubscript { array }

@@ -68,6 +68,10 @@ impl Spans {
         self.0.contains_key(&variable)
     }
 
+    pub fn limits(&self, variable: ContainerId) -> Option<(Expr, Expr)> {
+        self.0.get(&variable).map(|span| (span.least.clone(), span.greatest.clone()))
+    }
+
     pub fn insert(&mut self, variable: ContainerId, least: Expr, greatest: Expr) {
         self.0.insert(variable, Span { least, greatest, provided: Vec::new() });
     }

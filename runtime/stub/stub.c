@@ -178,6 +178,26 @@ int32_t __docc_v1_admits(int64_t work) {
   return has_done(WORK_BEFORE_REGIONS);
 }
 
+enum { MOST_SKIPPED = 255 };
+
+/* A race may skip a call too many or too few, which is only slower. */
+int32_t __docc_v1_may_inspect(struct docc_record *record) {
+  int64_t to_skip = __atomic_load_n(&record->to_skip, __ATOMIC_RELAXED);
+  if (to_skip > 0 && __docc_v1_min_work) {
+    __atomic_store_n(&record->to_skip, to_skip - 1, __ATOMIC_RELAXED);
+    return 0;
+  }
+  int64_t next = (2 * __atomic_load_n(&record->skipped_last, __ATOMIC_RELAXED) + 1) & MOST_SKIPPED;
+  __atomic_store_n(&record->to_skip, next, __ATOMIC_RELAXED);
+  __atomic_store_n(&record->skipped_last, next, __ATOMIC_RELAXED);
+  return 1;
+}
+
+void __docc_v1_inspected(struct docc_record *record) {
+  __atomic_store_n(&record->to_skip, 0, __ATOMIC_RELAXED);
+  __atomic_store_n(&record->skipped_last, 0, __ATOMIC_RELAXED);
+}
+
 /* Even under DOCC_MIN_WORK=0, a handful of operations is not forked: programs make such calls by
  * the million. */
 enum { MIN_FORCED_WORK = 16 };

@@ -39,6 +39,16 @@ void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
 /* Whether a call is large enough to optimise, given the calls before it. It counts as one of those. */
 int32_t __docc_v1_admits(int64_t work);
 
+/* How a region's inspections have gone. Zeros at first. */
+struct docc_record {
+  int64_t to_skip, skipped_last;
+};
+
+/* Whether a call should inspect its data. Each failure in a row doubles the calls that then do not.
+ * An inspection counts as failed unless `inspected` follows. */
+int32_t __docc_v1_may_inspect(struct docc_record *record);
+void __docc_v1_inspected(struct docc_record *record);
+
 /* How many threads `work` deserves here and now: 1 to DOCC_MAX_WORKERS. */
 #define DOCC_MAX_WORKERS 256
 int64_t __docc_v1_workers(struct docc_region *region, int64_t work);

@@ -1,12 +1,12 @@
 //! Inspections that find the least and greatest value that variables take.
 
-use super::{add, slice};
+use super::{add, segments, slice, without_repeats};
+use crate::Variables;
 use crate::spans::{Spans, is_placeholder};
-use crate::{Variables, private_arrays, scalars};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
-    Builder, CastOp, Condition, Constant, ContainerId, Effects, MathFn, Memlet, Node, Operand,
-    Operation, Sdfg, Tasklet, Type,
+    Builder, CastOp, Constant, ContainerId, Effects, MathFn, Memlet, Node, Operand, Operation,
+    Sdfg, Tasklet, Type,
 };
 use std::collections::BTreeMap;
 
@@ -23,10 +23,11 @@ pub struct Look {
 }
 
 impl Look {
-    pub fn at(sdfg: &mut Sdfg, variable: ContainerId) -> Option<Look> {
+    /// At a variable that `code` sets.
+    pub fn at(sdfg: &mut Sdfg, code: &[Node], variable: ContainerId) -> Option<Look> {
         let ty = Type::Int(sdfg.ty(variable).int_bits().unwrap_or(64));
         let extremes = [(); 2].map(|()| sdfg.add_variable("", ty.clone()));
-        let body = folding(sdfg, &[(variable, extremes)].into());
+        let body = folding(sdfg, code, &[(variable, extremes)].into());
         // With traps enabled, the order of those would show.
         let is_quiet = |one: &&Operation| one.effects() != Effects::FloatFlags;
         visit::operations(&body).iter().all(is_quiet).then_some(Look { variable, extremes, body })
@@ -66,7 +67,7 @@ impl Look {
 }
 
 /// Adds the inspections to the guard. Those that go through the same loops run as one.
-pub fn find_extremes(sdfg: &mut Sdfg, looks: &[Look], spans: &mut Spans) {
+pub fn find_extremes(sdfg: &mut Sdfg, code: &[Node], looks: &[Look], spans: &mut Spans) {
     let mut by_loops = BTreeMap::<Vec<ContainerId>, Vec<&Look>>::new();
     for look in looks {
         let counters = visit::loops(&look.body).iter().map(|counted| counted.counter).collect();
@@ -74,17 +75,23 @@ pub fn find_extremes(sdfg: &mut Sdfg, looks: &[Look], spans: &mut Spans) {
     }
     for together in by_loops.values().flat_map(|all| all.chunks(MAX_TOGETHER)) {
         let wanted = together.iter().map(|look| (look.variable, look.extremes)).collect();
-        let body = folding(sdfg, &wanted);
-        let found = add(sdfg, body, &wanted.values().flatten().copied().collect());
+        let body = folding(sdfg, code, &wanted);
+        let results = wanted.values().flatten().copied().collect();
+        let body = segments::joined(sdfg, body, &results);
+        let found = add(sdfg, body, &results);
         for (variable, [least, greatest]) in wanted {
             spans.insert(variable, found[&least].into(), found[&greatest].into());
         }
     }
 }
 
-/// The part of the region that sets the variables, with each value folded into its extremes.
-fn folding(sdfg: &mut Sdfg, wanted: &BTreeMap<ContainerId, [ContainerId; 2]>) -> Vec<Node> {
-    let mut body = sdfg.body.clone();
+/// The part of the code that sets the variables, with each value folded into its extremes.
+fn folding(
+    sdfg: &mut Sdfg,
+    code: &[Node],
+    wanted: &BTreeMap<ContainerId, [ContainerId; 2]>,
+) -> Vec<Node> {
+    let mut body = code.to_vec();
     visit::replace_operations(sdfg, &mut body, &mut |builder, operation| {
         let is_real =
             !operation.inputs.iter().all(is_placeholder) || operation.as_tasklet().is_none();
@@ -127,25 +134,4 @@ fn fold(builder: &mut Builder, variable: ContainerId, [least, greatest]: [Contai
             vec![extreme.into(), value.into()],
         ));
     }
-}
-
-/// A loop whose iterations would all see the same values needs only one. That is how an inspection
-/// leaves a time loop, or takes a grid's rows and columns apart.
-fn without_repeats(body: Vec<Node>, extremes: &Variables) -> Vec<Node> {
-    let shorten = |mut node: Node| {
-        node.bodies_mut()
-            .for_each(|inner| *inner = without_repeats(std::mem::take(inner), extremes));
-        let Node::Loop(counted) = node else { return node };
-        let private = private_arrays(&counted);
-        let mut stores =
-            visit::operations(&counted.body).into_iter().filter_map(Operation::written);
-        let repeats = !visit::read(&counted.body).contains(&counted.counter)
-            && scalars::carried(&counted).is_subset(extremes)
-            && stores.all(|to| private.contains(&to.base));
-        match repeats {
-            true => Node::when(Condition::less(&counted.start, &counted.end), counted.body),
-            false => counted.into(),
-        }
-    };
-    body.into_iter().map(shorten).collect()
 }

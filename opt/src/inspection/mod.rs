@@ -3,10 +3,15 @@
 //! An inspection sees memory as it is on entry. So its findings hold only if the loop does not write
 //! what it loads, and whoever adds one must see to that.
 
+mod claims;
 mod extremes;
+mod repeats;
+mod segments;
 mod slice;
 
+pub use claims::keep_apart;
 pub(crate) use extremes::{Look, find_extremes};
+use repeats::without_repeats;
 pub use slice::slice;
 
 use crate::{Variables, liveness, private_arrays, scalars, work};

@@ -16,6 +16,8 @@ const MAX_GROUPS: usize = 96;
 pub struct Group {
     pub members: Vec<Access>,
     pub writes: bool,
+    /// Where its accesses go depends on data.
+    pub is_indirect: bool,
     /// It is no memlet of the body, so dependence analysis would not notice a conflict with it.
     pub is_hidden: bool,
 }
@@ -31,7 +33,7 @@ impl Group {
 
     fn hidden(memlet: Memlet, writes: bool) -> Group {
         let access = Access { memlet, writes, scope: Default::default(), item: 0 };
-        Group { members: vec![access], writes, is_hidden: true }
+        Group { members: vec![access], writes, is_indirect: false, is_hidden: true }
     }
 
     /// The variables whose values say where its accesses go.
@@ -75,21 +77,34 @@ impl Groups {
         let errno = errno_group(sdfg);
         let (mut all, mut of_access) = (Vec::<Group>::new(), Vec::new());
         let (closing, cells) = written_back(sdfg).unwrap_or_default();
-        for access in accesses(&sdfg.body, &Scope::default()) {
+        let (every, parameters) = (accesses(&sdfg.body, &Scope::default()), sdfg.parameters());
+        let written: Variables =
+            every.iter().filter(|one| one.writes).map(|one| one.memlet.base).collect();
+        for access in every {
+            let mut steering = steering(&access, &parameters);
+            steering.retain(|&id| !sdfg.storage(id).is_transient());
+            let is_indirect = !steering.is_empty();
             // It stands for accesses all through the original loop, which nothing else may meet.
             let is_hidden =
                 access.writes && access.item == closing && cells.contains(&&access.memlet);
             let key = (access.memlet.base, access.memlet.class);
+            // In `next[next[i]]`, the inner read must be cleared before the outer can be looked at.
+            let is_mixed =
+                |group: &Group| group.is_indirect != is_indirect && !written.contains(&key.0);
             let is_other = |group: &&Group| {
-                is_hidden || group.is_hidden || (group.base(), group.class()) != key
+                is_hidden
+                    || group.is_hidden
+                    || (group.base(), group.class()) != key
+                    || is_mixed(group)
             };
             let index = all.iter().take_while(is_other).count();
             if index == MAX_GROUPS {
                 return Err(Refusal::TooComplex);
             } else if index == all.len() {
-                all.push(Group { members: Vec::new(), writes: false, is_hidden });
+                all.push(Group { members: Vec::new(), writes: false, is_indirect, is_hidden });
             }
             all[index].writes |= access.writes;
+            all[index].is_indirect |= is_indirect;
             all[index].members.push(access);
             of_access.push(index);
         }

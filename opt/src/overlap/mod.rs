@@ -150,9 +150,9 @@ impl Separation {
         let group_of =
             |load: &Memlet| self.classes.iter().position(|&class| Some(class) == load.class);
         let together: Vec<usize> = self.with(Standing::Together).flatten().collect();
-        let mut ready = Vec::new();
+        let (code, mut ready) = (sdfg.body.clone(), Vec::new());
         for variable in wanted {
-            let look = Look::at(sdfg, variable)?;
+            let look = Look::at(sdfg, &code, variable)?;
             // Whatever is still open ends up apart, or all of this is dropped.
             for load in visit::operations(&look.body).into_iter().flat_map(Operation::loaded) {
                 let group = group_of(load).filter(|group| !together.contains(group))?;
@@ -164,7 +164,7 @@ impl Separation {
                 ready.push(look);
             }
         }
-        find_extremes(sdfg, &ready, &mut self.spans);
+        find_extremes(sdfg, &code, &ready, &mut self.spans);
         (!ready.is_empty()).then_some(())
     }
 

@@ -114,7 +114,7 @@ impl<'a> Separator<'a> {
 
     pub fn separate(&mut self, a: &Group, b: &Group) -> Standing {
         let is_hidden = a.is_hidden || b.is_hidden;
-        let is_indirect = [a, b].iter().any(|group| !group.steering(&self.parameters).is_empty());
+        let is_indirect = a.is_indirect || b.is_indirect;
         let types_differ = self.sdfg.classes_differ(&a.members[0].memlet, &b.members[0].memlet);
         // Otherwise types are the last resort, since a loop may store floats over doubles that it has read.
         if types_differ && (is_hidden || is_indirect) || self.origins.are_apart(a.base(), b.base())
@@ -157,8 +157,12 @@ impl<'a> Separator<'a> {
         let is_alike = |access: &Access| {
             access.memlet.subset == model.memlet.subset && access.scope.loops == model.scope.loops
         };
-        a.steering(&self.parameters).is_empty()
-            && b.steering(&self.parameters).is_empty()
+        // An inspection could not follow indices or pointers that may be written.
+        let is_float = |group: &Group| matches!(group.members[0].memlet.ty.lane(), Type::Float(_));
+        let is_direct = |group: &Group| !group.is_indirect;
+        (is_float(a) && is_float(b) || self.groups.iter().all(is_direct))
+            && is_direct(a)
+            && is_direct(b)
             && is_whole_object(a)
             && is_whole_object(b)
             && a.members.iter().chain(&b.members).all(is_alike)

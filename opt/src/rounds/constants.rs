@@ -4,7 +4,8 @@
 use crate::Variables;
 use crate::folding::foldable_operands;
 use docc_sdfg::{
-    BinaryOp, CastOp, ContainerId, Memlet, Node, Operand, Operation, Sdfg, Tasklet, Type, visit,
+    BinaryOp, CastOp, Constant, ContainerId, Memlet, Node, Operand, Operation, Sdfg, Tasklet, Type,
+    visit,
 };
 use std::collections::BTreeMap;
 
@@ -14,6 +15,8 @@ enum Knowledge {
     Nothing,
     /// It follows from the round's counter, so some of its bits may be known.
     LowBits,
+    /// A floating-point zero, as a sum starts with. A product with it rounds the same, folded or not.
+    Zero,
     Constant,
 }
 
@@ -41,7 +44,7 @@ pub(super) fn may_fold_by_step(sdfg: &Sdfg) -> bool {
         let before = (known.clone(), by_step.len());
         // With the step fixed, LLVM may see that a load gets what such a store has left.
         let constant_stores = operations.iter().filter(|store| {
-            store.written().is_some() && knowledge(sdfg, &known, store) == Knowledge::Constant
+            store.written().is_some() && knowledge(sdfg, &known, store) >= Knowledge::Zero
         });
         let forwarded: Vec<_> =
             constant_stores.filter_map(|store| store.written().map(moves_with)).collect();
@@ -83,7 +86,7 @@ fn may_absorb(
     operation: &Operation,
 ) -> bool {
     let is_constant = |input: &Operand| {
-        input.as_scalar().is_none_or(|id| known.get(&id) == Some(&Knowledge::Constant))
+        input.as_scalar().is_none_or(|id| known.get(&id) >= Some(&Knowledge::Zero))
     };
     match (operation.as_tasklet(), operation.inputs.as_slice()) {
         (Some(Tasklet::Copy | Tasklet::Cast(_)), _) => false,
@@ -117,8 +120,16 @@ fn knowledge(
         Some(Tasklet::Copy | Tasklet::Binary(Add | Sub | Mul) | Tasklet::Cast(SExt | ZExt))
     );
     let is_integer = operation.assigned().is_some_and(|id| matches!(sdfg.ty(id), Type::Int(_)));
+    let is_copy = operation.as_tasklet() == Some(&Tasklet::Copy);
     match least {
+        _ if is_copy && is_float_zero(&operation.inputs[0]) => Knowledge::Zero,
+        Knowledge::Zero if !is_copy || operation.loaded().next().is_some() => Knowledge::Constant,
         Knowledge::LowBits if is_integer && !keeps_varying => Knowledge::Constant,
         other => other,
     }
+}
+
+fn is_float_zero(operand: &Operand) -> bool {
+    use Constant::{Bits, Zero};
+    matches!(operand, Operand::Constant(Bits(Type::Float(_), 0) | Zero(Type::Float(_))))
 }

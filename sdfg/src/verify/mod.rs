@@ -6,7 +6,7 @@
 //! - nothing is distinct or disjoint from itself;
 //! - only variables are assigned, and never a running loop's counter or a value of the guard;
 //! - the guard only sets variables, and it and the work estimate read only what is known by then;
-//! - an inspection writes only transient arrays, has no unknown effects, and no jump leaves it;
+//! - an inspection writes only transient arrays, calls nothing unknown, and no jump leaves it;
 //! - symbols are integers or pointers, flags are one bit, bases are pointers, counters are indices;
 //! - a tasklet or atomic has the edges that it needs, and an access an ordering that it can have;
 //! - a call's fixed arguments and attributes are about arguments that it has;
@@ -172,7 +172,10 @@ impl Verifier<'_> {
                 self.declared(id)?;
                 match self.sdfg.storage(id) {
                     Storage::Workers => {}
-                    Storage::Stack { .. } if is_inspection => {}
+                    storage if is_inspection && storage.is_transient() => {
+                        let size = storage.on_heap().map(|(bytes, _)| bytes.symbols());
+                        size.into_iter().flatten().try_for_each(|id| self.parameter(id))?;
+                    }
                     _ => self.parameter(id)?,
                 }
             }
@@ -216,8 +219,9 @@ impl Verifier<'_> {
         self.inside(Enclosing::Counted, body)?;
         visit::operations(body).into_iter().try_for_each(|operation| {
             let is_its_own = |to: &Memlet| self.sdfg.storage(to.base).is_transient();
-            let only_looks =
-                !operation.effects().is_opaque() && operation.written().is_none_or(is_its_own);
+            let is_move = operation.as_tasklet().is_some();
+            let only_looks = (is_move || !operation.effects().is_opaque())
+                && operation.written().is_none_or(is_its_own);
             require(only_looks, || {
                 let why = "an inspection must leave the program's memory as it is";
                 VerifyError::Malformed(self.describe(operation), why.into())
