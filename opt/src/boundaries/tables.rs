@@ -1,0 +1,115 @@
+//! Values that the body computes or loads, but that can be known before the loop: offsets from small
+//! tables, of which the least and greatest matter, and whatever is the same in every iteration.
+
+use super::interior::Walker;
+use super::values::Integer;
+use crate::bounds::{Range, Scope};
+use docc_sdfg::{
+    BinaryOp, Condition, ContainerId, Effects, Expr, Loop, Memlet, Node, Operand, Operation,
+    Tasklet, Type, visit,
+};
+
+/// All that some nodes write, if that is known.
+pub fn stores(body: &[Node]) -> Option<Vec<Memlet>> {
+    let operations = visit::operations(body);
+    let is_known = |op: &&Operation| matches!(op.effects(), Effects::None | Effects::FloatFlags);
+    let written = operations.iter().filter_map(|operation| operation.written().cloned());
+    operations.iter().all(is_known).then(|| written.collect())
+}
+
+/// The prelude, with its loads made only if the loop runs.
+pub fn only_if_reached(prelude: Vec<Node>, runs: Condition) -> Vec<Node> {
+    let guarded = |node| match node {
+        Node::Loop(_) => Node::when(runs.clone(), vec![node]),
+        other => other,
+    };
+    prelude.into_iter().map(guarded).collect()
+}
+
+impl Walker<'_> {
+    /// Repeats before the loop an operation that cannot trap, on values that never change.
+    pub(super) fn hoist(&mut self, operation: &Operation, ty: &Type) -> Option<Integer> {
+        let tasklet = operation.as_tasklet()?.clone();
+        let cannot_trap = match (&tasklet, operation.inputs.as_slice()) {
+            (Tasklet::Binary(op), [_, divisor]) if op.is_integer_division() => {
+                matches!(divisor, Operand::Constant(value) if value.signed() > Some(0))
+            }
+            (other, _) => matches!(other, Tasklet::Binary(_) | Tasklet::Math(_)),
+        };
+        let fixed = |input: &Operand| {
+            let value = self.integer(input).filter(|value| value.needs.is_empty())?;
+            let bits = self.sdfg.operand_type(input).int_bits()?;
+            self.is_fixed(&value.expr).then_some(Operand::Symbolic(value.expr, bits))
+        };
+        let inputs = operation.inputs.iter().map(fixed).collect::<Option<_>>()?;
+        let copy = cannot_trap.then(|| self.sdfg.add_variable("", ty.clone()))?;
+        self.found.prelude.push(Operation::tasklet(copy, tasklet, inputs).into());
+        Some(Integer::exactly(copy.into()))
+    }
+
+    /// For a size that is already required to be positive.
+    pub(super) fn require_power_of_two(&mut self, size: &Expr) -> Option<()> {
+        let shared = self.sdfg.add_variable("", Type::INDEX);
+        let inputs = vec![Operand::index(size.clone()), Operand::index(size - 1)];
+        let and = Operation::tasklet(shared, Tasklet::Binary(BinaryOp::And), inputs);
+        self.found.prelude.push(and.into());
+        self.found.limits.add(self.sdfg, vec![-Expr::symbol(shared)])
+    }
+
+    /// A variable for what a load yields, if all that it can yield may be looked at before the loop.
+    pub(super) fn table_entry(&mut self, operation: &Operation) -> Option<ContainerId> {
+        let (loaded, from) = operation.as_load()?;
+        let scope = Scope { loops: self.loops.clone(), conditions: Vec::new() };
+        let varies =
+            |id| id == self.counter() || self.varying.contains(&id) && !scope.is_counter(id);
+        let is_unwritten = self.sdfg.containers[from.base].object.constant
+            || self.place.stores?.iter().all(|store| self.sdfg.classes_differ(from, store));
+        if operation.reads(&varies)
+            || self.loops.iter().any(|it| it.start.mentions(&varies) || it.end.mentions(&varies))
+            || !from.is_ordinary()
+            || !is_unwritten
+            || self.is_conditional && !self.is_constant_throughout(from, &scope)
+        {
+            return None;
+        }
+        let entry = self.sdfg.add_twin(loaded);
+        let [least, greatest] =
+            ["least", "greatest"].map(|it| self.sdfg.add_variable(it, Type::INDEX));
+        let set = |id, value: Expr| Operation::copy(id, Operand::index(value));
+        let look = vec![
+            Operation::load(entry, from.clone()),
+            set(least, Expr::symbol(least).minimum(&entry.into())),
+            set(greatest, Expr::symbol(greatest).maximum(&entry.into())),
+        ];
+        let once = self.sdfg.add_variable("", Type::INDEX);
+        let once = Range { counter: once, start: 0.into(), end: 1.into() };
+        let around =
+            |body, Range { counter, start, end }| Loop::new(counter, start, end, vec![body]).into();
+        let scan = self.loops.iter().cloned().rev().chain([once]).fold(Node::Block(look), around);
+        // Offsets lie on both sides of zero, or near enough.
+        self.found
+            .prelude
+            .extend([Node::Block(vec![set(least, 0.into()), set(greatest, 0.into())]), scan]);
+        self.entries.push(Range {
+            counter: entry,
+            start: least.into(),
+            end: Expr::symbol(greatest) + 1,
+        });
+        self.varying.insert(entry);
+        Some(entry)
+    }
+
+    /// Whether the load stays inside a constant table, whether or not the original gets to it.
+    fn is_constant_throughout(&self, from: &Memlet, scope: &Scope) -> bool {
+        let (start, object) = (from.subset.start(), self.sdfg.containers[from.base].object);
+        let mut positive = Vec::new();
+        let first = scope.lower_bound(&start, &mut positive).and_then(|it| it.as_constant());
+        let end = scope.upper_bound(&(start + &from.subset.bytes), &mut positive);
+        let end = end.and_then(|it| it.as_constant());
+        object.constant
+            && positive.is_empty()
+            && first
+                .zip(end)
+                .is_some_and(|(first, end)| first >= 0 && end <= object.readable_bytes.into())
+    }
+}
