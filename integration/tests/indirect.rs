@@ -152,6 +152,32 @@ fn ragged_rows_and_indices_in_a_local_array_are_inspected() {
 }
 
 #[test]
+fn loads_that_steer_their_own_inspection_are_tested_one_by_one() {
+    const SEARCH: &str = "FOR(i, 0, n) { int low = 0, high = a->n; // nest
+        while (high - low > 1) { int middle = (low + high) / 2; *(x[middle] > i ? &high : &low) = middle; }
+        y[i] = (x[low] - i) / (x[high] - x[low]); }";
+    let sorted = "FOR(i, 0, n + 1) x[i] += 2 * i - 1000;";
+    check(sorted, SEARCH).optimised("// nest", "Parallel").says("// nest", LOOKS);
+    check(&format!("{sorted} y = x + 1500;"), SEARCH).fell_back("// nest", "arrays overlap");
+    // Until it is written, the link that follows a written one leads nowhere.
+    const CHAIN: &str = "FOR(i, 0, n) { int at = i; FOR(k, 0, 3) at = order[at]; out[i] = at * at % 7 / 3; } // nest";
+    check("", CHAIN).optimised("// nest", "Parallel");
+    let wild = "n = 100; FOR(i, 0, n) order[i] = 0, order[200 + i] = 1 << 30; order[50] = 200; out = order + 200;";
+    check(wild, CHAIN).fell_back("// nest", "arrays overlap");
+}
+
+#[test]
+fn a_computed_index_and_a_loaded_stride_are_inspected() {
+    const TABLE: &str = "FOR(i, 0, n) y[i] = exp(a->value[(int)(40 * x[i] + 50)]) / x[i]; // nest";
+    check("", TABLE).optimised("// nest", "Parallel").says("// nest", LOOKS);
+    check("a.value = y - 88;", TABLE).fell_back("// nest", "arrays overlap");
+    const STRIDED: &str =
+        "FOR(i, 0, n) y[i] = i % 3 ? exp(x[(long)order[i] * (column[i] % 4)]) : 0; // nest";
+    check("", STRIDED).optimised("// nest", "Parallel");
+    check("order[7] = 5 * n, column[7] = 2;", STRIDED).fell_back("// nest", "arrays overlap");
+}
+
+#[test]
 fn some_ranges_need_no_inspection() {
     for (index, reach) in
         [("bytes[i]", 255), ("order[i] & 63", 63), ("(unsigned)order[i] % 100", 99)]

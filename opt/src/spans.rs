@@ -54,10 +54,15 @@ impl Spans {
             unfinished: liveness::exposed(&sdfg.body),
             provided: Vec::new(),
             steps: 0,
+            narrow_bits: 0,
         };
         finder.collect(&sdfg.body, &Scope::default());
+        let loops = visit::loops(&sdfg.body);
         let span = |&variable: &ContainerId| {
             (finder.steps, finder.provided) = (0, Vec::new());
+            // A row's length says little by its type, and costs little to inspect.
+            let is_bound = loops.iter().any(|counted| counted.bounds_mention(&|id| id == variable));
+            finder.narrow_bits = if is_bound { 0 } else { MAX_NARROW_BITS };
             let (least, greatest) = finder.both(variable)?;
             Some((variable, Span { least, greatest, provided: finder.provided.clone() }))
         };
@@ -122,6 +127,8 @@ struct Finder<'a> {
     unfinished: Variables,
     provided: Vec<Expr>,
     steps: usize,
+    /// A type of up to this width stands for its values.
+    narrow_bits: u32,
 }
 
 impl<'a> Finder<'a> {
@@ -149,7 +156,7 @@ impl<'a> Finder<'a> {
     fn of_variable(&mut self, variable: ContainerId, sign: i128) -> Option<Expr> {
         let bits = self.sdfg.ty(variable).int_bits().unwrap_or(64);
         let by_type =
-            (bits <= MAX_NARROW_BITS).then(|| ((1 << (bits - 1)) - i128::from(sign > 0)).into());
+            (bits <= self.narrow_bits).then(|| ((1 << (bits - 1)) - i128::from(sign > 0)).into());
         self.steps += 1;
         if self.steps > MAX_STEPS || !self.unfinished.insert(variable) {
             return by_type;
@@ -195,7 +202,7 @@ impl<'a> Finder<'a> {
     }
 
     fn is_wide(&self, variable: ContainerId) -> bool {
-        self.sdfg.ty(variable).int_bits().is_none_or(|bits| bits > MAX_NARROW_BITS)
+        self.sdfg.ty(variable).int_bits().is_none_or(|bits| bits > self.narrow_bits)
     }
 
     fn of_operation(&mut self, operation: &Operation, scope: &Scope, sign: i128) -> Option<Expr> {
@@ -212,7 +219,7 @@ impl<'a> Finder<'a> {
                     self.of_operand(&inputs[0], scope, -1).and_then(|most| most.as_constant());
                 match least {
                     Some(..=0) => self.of_operand(&inputs[0], scope, sign),
-                    _ => up_to((1 << Some(bits).filter(|&bits| bits <= MAX_NARROW_BITS)?) - 1),
+                    _ => up_to((1 << Some(bits).filter(|&bits| bits <= self.narrow_bits)?) - 1),
                 }
             }
             Tasklet::Binary(BinaryOp::And) => up_to(constant()?),

@@ -20,6 +20,8 @@ pub enum Reason {
     Profitable,
     /// There are enough workers to repay the inspections. The body is correct without this too.
     Repaid,
+    /// Nothing that is read at a computed place lies in an array that is written.
+    ReadsApart,
     /// No iteration leaves the loop.
     NoExit,
     /// The indices that were read from memory keep the iterations apart.
@@ -39,6 +41,7 @@ impl Reason {
             Reason::NotFolded => "clang folds its constant arguments",
             Reason::Profitable => "too small in one dimension",
             Reason::Repaid => "too few threads to repay looking at its indices first",
+            Reason::ReadsApart => "arrays overlap",
             Reason::NoExit => "an iteration leaves the loop",
             Reason::DistinctIndices => "two iterations have one index",
         }

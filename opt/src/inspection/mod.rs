@@ -4,12 +4,14 @@
 //! what it loads, and whoever adds one must see to that.
 
 mod claims;
+mod collisions;
 mod extremes;
 mod repeats;
 mod segments;
 mod slice;
 
 pub use claims::keep_apart;
+pub(crate) use collisions::find_collision;
 pub(crate) use extremes::{Look, find_extremes};
 use repeats::without_repeats;
 pub use slice::slice;

@@ -1,31 +1,23 @@
 //! Settles which accesses can touch the same memory: by what is known of objects and types, or by
 //! comparing address ranges in the guard. The answers are left as alias classes.
-//!
-//! Where a range depends on data, an inspection finds it. That may follow only indices and pointers
-//! which the checks before it have shown to be unwritten, so ranges are found in rounds.
 
+mod ahead;
 mod groups;
 mod pairs;
 
-use crate::inspection::{Look, find_extremes};
 use crate::refusal::describe;
 use crate::spans::{Spans, bounds_stay_put};
 use crate::{Refusal, Variables, rows};
+use ahead::separate_wholly;
 use docc_sdfg::{
-    AliasClass, Assumption, Condition, Constant, ContainerId, Memlet, Operand, Operation, Pairs,
-    Sdfg, Type, visit,
+    AliasClass, Assumption, Condition, Constant, ContainerId, Operand, Operation, Pairs, Sdfg,
+    Storage, Type, visit,
 };
 use groups::Groups;
-use pairs::{Separator, Standing};
-
-/// How many levels of indices into indices are followed.
-const MAX_ROUNDS: usize = 4;
-const MAX_INSPECTED: usize = 48;
-/// In operations. Each inspected variable costs a walk over the body.
-const MAX_INSPECTED_BODY: usize = 2_000;
+use pairs::{InPlace, Separator, Standing};
 
 pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    Separation::begin(sdfg)?.finish(sdfg)
+    Separation::begin(sdfg, InPlace::Allowed)?.finish(sdfg)
 }
 
 /// The same, with arrays of row pointers taken as two-dimensional where that works out.
@@ -37,9 +29,13 @@ pub fn separate_objects_and_rows(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 
 /// The same, with inspections if those settle every pair.
 pub fn separate_looking_ahead(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    for mut trial in with_rows(sdfg).into_iter().chain([sdfg.clone()]) {
-        if separate_wholly(&mut trial).is_some() {
-            *sdfg = trial;
+    let forms: Vec<Sdfg> = with_rows(sdfg).into_iter().chain([sdfg.clone()]).collect();
+    // An inspection cannot read an array that may also be the result.
+    for in_place in [InPlace::Allowed, InPlace::Refused] {
+        if let Some(separated) =
+            forms.iter().find_map(|form| separate_wholly(form.clone(), in_place))
+        {
+            *sdfg = separated;
             return Ok(());
         }
     }
@@ -54,19 +50,6 @@ fn with_rows(sdfg: &Sdfg) -> Option<Sdfg> {
     rows::recognise_rows(&mut with_rows).then_some(with_rows)
 }
 
-fn separate_wholly(sdfg: &mut Sdfg) -> Option<()> {
-    let mut separation = Separation::begin(sdfg).ok()?;
-    for round in 0.. {
-        if separation.with(Standing::Unknown).next().is_none() {
-            break;
-        }
-        (round < MAX_ROUNDS && !sdfg.is_vouched_for).then_some(())?;
-        separation.inspect(sdfg)?;
-        separation.compare(sdfg).ok()?;
-    }
-    separation.finish(sdfg).ok()
-}
-
 struct Separation {
     groups: Groups,
     /// One for each group. The body's memlets have these already, and the groups' have the old ones.
@@ -75,11 +58,12 @@ struct Separation {
     pairs: Vec<([usize; 2], Standing)>,
     spans: Spans,
     null: ContainerId,
+    in_place: InPlace,
 }
 
 impl Separation {
     /// Settles what it can without looking at data.
-    fn begin(sdfg: &mut Sdfg) -> Result<Separation, Refusal> {
+    fn begin(sdfg: &mut Sdfg, in_place: InPlace) -> Result<Separation, Refusal> {
         let (groups, parameters) = (Groups::new(sdfg)?, sdfg.parameters());
         let steering: Variables =
             groups.all.iter().flat_map(|one| one.steering(&parameters)).collect();
@@ -87,8 +71,7 @@ impl Separation {
         let spans = if can_follow { Spans::evident(sdfg, &steering) } else { Spans::default() };
         let null = sdfg.add_variable("", Type::Pointer);
         if groups.all.iter().any(|group| {
-            *sdfg.storage(group.base()) == docc_sdfg::Storage::Variable
-                && !parameters.contains(&group.base())
+            *sdfg.storage(group.base()) == Storage::Variable && !parameters.contains(&group.base())
         }) {
             let operation = Operation::copy(null, Operand::Constant(Constant::Zero(Type::Pointer)));
             sdfg.assumptions.push(Assumption::Invariant { when: Condition::TRUE, operation });
@@ -106,7 +89,7 @@ impl Separation {
 
         // The guard's loads keep the classes that they were lifted with.
         let classes: Vec<AliasClass> = groups.all.iter().map(|_| sdfg.add_class()).collect();
-        let mut separation = Separation { groups, classes, pairs, spans, null };
+        let mut separation = Separation { groups, classes, pairs, spans, null, in_place };
         separation.compare(sdfg)?;
         rows.add_to(sdfg)?;
         let mut classes =
@@ -126,46 +109,9 @@ impl Separation {
         let groups = &self.groups.all;
         let mut separator = Separator::new(sdfg, groups, (&self.spans, self.null));
         for ([a, b], standing) in self.pairs.iter_mut().filter(|pair| pair.1 == Standing::Unknown) {
-            *standing = separator.separate(&groups[*a], &groups[*b]);
+            *standing = separator.separate(&groups[*a], &groups[*b], self.in_place);
         }
         separator.checks.add_to(sdfg)
-    }
-
-    /// Has the guard find the ranges of some more variables, if any can be had.
-    fn inspect(&mut self, sdfg: &mut Sdfg) -> Option<()> {
-        let (groups, parameters) = (&self.groups.all, sdfg.parameters());
-        let open: Vec<usize> = self.with(Standing::Unknown).flatten().collect();
-        // The guard's own loads steer everything.
-        let is_sound =
-            open.iter().all(|&group| !groups[group].is_hidden || Some(group) == self.groups.errno);
-        let mut wanted: Variables =
-            open.iter().flat_map(|&group| groups[group].steering(&parameters)).collect();
-        wanted.retain(|&id| !self.spans.has(id));
-        let is_modest = wanted.len() <= MAX_INSPECTED
-            && visit::operations(&sdfg.body).len() <= MAX_INSPECTED_BODY;
-        let is_set_here = wanted.is_subset(&visit::assigned(&sdfg.body))
-            && wanted.is_disjoint(&crate::liveness::exposed(&sdfg.body));
-        (is_sound && is_modest && is_set_here && bounds_stay_put(&sdfg.body)).then_some(())?;
-
-        let group_of =
-            |load: &Memlet| self.classes.iter().position(|&class| Some(class) == load.class);
-        let together: Vec<usize> = self.with(Standing::Together).flatten().collect();
-        let (code, mut ready) = (sdfg.body.clone(), Vec::new());
-        for variable in wanted {
-            let look = Look::at(sdfg, &code, variable)?;
-            // Whatever is still open ends up apart, or all of this is dropped.
-            for load in visit::operations(&look.body).into_iter().flat_map(Operation::loaded) {
-                let group = group_of(load).filter(|group| !together.contains(group))?;
-                let is_its_own = sdfg.storage(load.base).is_transient();
-                (!groups[group].writes || is_its_own).then_some(())?;
-            }
-            let is_open = |load: &Memlet| group_of(load).is_none_or(|group| open.contains(&group));
-            if !look.steering_loads().into_iter().any(is_open) {
-                ready.push(look);
-            }
-        }
-        find_extremes(sdfg, &code, &ready, &mut self.spans);
-        (!ready.is_empty()).then_some(())
     }
 
     fn finish(self, sdfg: &mut Sdfg) -> Result<(), Refusal> {

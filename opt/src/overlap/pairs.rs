@@ -22,6 +22,13 @@ pub enum Standing {
     Unknown,
 }
 
+/// Whether two arrays that each iteration touches at the same element may also be one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum InPlace {
+    Allowed,
+    Refused,
+}
+
 #[derive(Default)]
 pub struct Checks {
     positive: Vec<Expr>,
@@ -112,7 +119,7 @@ impl<'a> Separator<'a> {
             && !self.origins.of(group.base()).iter().all(is_named)
     }
 
-    pub fn separate(&mut self, a: &Group, b: &Group) -> Standing {
+    pub fn separate(&mut self, a: &Group, b: &Group, in_place: InPlace) -> Standing {
         let is_hidden = a.is_hidden || b.is_hidden;
         let is_indirect = a.is_indirect || b.is_indirect;
         let types_differ = self.sdfg.classes_differ(&a.members[0].memlet, &b.members[0].memlet);
@@ -125,19 +132,19 @@ impl<'a> Separator<'a> {
         let standing = match a.base() == b.base() {
             true if are_rows || is_indirect && !is_hidden => Some(Standing::Together),
             _ if are_rows => self.separate_rows(a, b),
-            _ => self.separate_ranges(a, b),
+            _ => self.separate_ranges(a, b, in_place),
         };
         standing.unwrap_or(if types_differ { Standing::Apart } else { Standing::Unknown })
     }
 
-    fn separate_ranges(&mut self, a: &Group, b: &Group) -> Option<Standing> {
+    fn separate_ranges(&mut self, a: &Group, b: &Group, in_place: InPlace) -> Option<Standing> {
         let (mut positive, is_hidden) = (Vec::new(), a.is_hidden || b.is_hidden);
         let first = a.extent(&self.parameters, self.spans, &mut positive)?;
         let second = b.extent(&self.parameters, self.spans, &mut positive)?;
         if a.base() == b.base() && !is_hidden {
             return Some(Standing::Together);
         }
-        let or_same_base = !is_hidden && self.suits_in_place(a, b);
+        let or_same_base = in_place == InPlace::Allowed && !is_hidden && self.suits_in_place(a, b);
         self.checks.positive.extend(positive);
         self.checks.ranges.push(Assumption::Disjoint { first, second, or_same_base });
         Some(if or_same_base { Standing::Together } else { Standing::Apart })
@@ -157,12 +164,8 @@ impl<'a> Separator<'a> {
         let is_alike = |access: &Access| {
             access.memlet.subset == model.memlet.subset && access.scope.loops == model.scope.loops
         };
-        // An inspection could not follow indices or pointers that may be written.
-        let is_float = |group: &Group| matches!(group.members[0].memlet.ty.lane(), Type::Float(_));
-        let is_direct = |group: &Group| !group.is_indirect;
-        (is_float(a) && is_float(b) || self.groups.iter().all(is_direct))
-            && is_direct(a)
-            && is_direct(b)
+        !a.is_indirect
+            && !b.is_indirect
             && is_whole_object(a)
             && is_whole_object(b)
             && a.members.iter().chain(&b.members).all(is_alike)
