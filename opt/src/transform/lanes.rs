@@ -168,7 +168,7 @@ impl<'a> Lanes<'a> {
 
 /// The one size in which an array is accessed, if it is reached only by its own name and elements
 /// never straddle each other.
-fn element_bytes(map: &Loop, array: ContainerId) -> Option<i128> {
+pub(crate) fn element_bytes(map: &Loop, array: ContainerId) -> Option<i128> {
     let operations = visit::operations(&map.body);
     let own = operations
         .iter()

@@ -24,6 +24,7 @@ pub use fusion::fuse_nests;
 pub use hoist::hoist_from_leaves;
 pub use interchange::{band, reorder};
 pub use jam::{Shape, lane_bytes};
+pub(crate) use lanes::element_bytes;
 pub use lanes::{Lanes, uniform_leaves};
 pub use pivot::split_at_pivot;
 pub use privatise::{Privatised, has_private_scratch, privatise};

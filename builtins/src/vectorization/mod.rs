@@ -1,6 +1,8 @@
 //! Runs a map's iterations side by side through its inner loops, where those suit the vector units
 //! or the caches badly.
 
+mod masked;
+
 use crate::{is_short, is_shorter_than};
 use docc_opt::access::{Stride, stride_cost};
 use docc_opt::transform::{Lanes, Shape, hoist_from_leaves, lane_bytes, uniform_leaves};
@@ -9,6 +11,7 @@ use docc_plugin::{Context, Machine, Nest, Outcome, Plugin, Registered, Scheduler
 use docc_sdfg::{
     BinaryOp, Builder, Condition, Expr, Loop, LoopKind, Node, Sdfg, Tasklet, Type, visit,
 };
+use masked::Masked;
 
 pub const NAME: &str = "vectorization";
 pub const PLUGIN: Plugin =
@@ -74,24 +77,17 @@ impl Scheduler for Vectorization {
         }
         let (planner, mut done) =
             (Planner { machine: nest.machine, is_cached: !nest.blocked.is_empty() }, Vec::new());
-        match planner.choose(nest.sdfg, &nest.root) {
-            Some(plan) => {
-                let workers = nest.workers();
-                if let Some((before, root)) = apply(nest.sdfg, &nest.root, plan, &workers) {
-                    nest.pays_when(Condition::non_negative(
-                        nest.root.extent() - 8 * i128::from(plan == Plan::Strips),
-                    ));
-                    nest.before.extend(before);
-                    nest.root = root;
-                    done.push(plan);
-                }
-            }
-            None => planner.apply_inside(nest.sdfg, &mut nest.root, &mut done),
+        let (workers, extent) = (nest.workers(), nest.root.extent());
+        if let Some((before, is_in_strips)) =
+            planner.improve(nest.sdfg, &mut nest.root, &workers, &mut done)
+        {
+            nest.before.extend(before);
+            nest.pays_when(Condition::non_negative(extent - 8 * i128::from(is_in_strips)));
         }
         if done.is_empty() {
             hoist_from_leaves(nest.sdfg, &nest.site, &mut nest.root);
         }
-        for (description, gain) in done.into_iter().map(Plan::describe) {
+        for (description, gain) in done {
             nest.improved("Reordered", description, gain);
         }
         Ok(())
@@ -105,21 +101,57 @@ struct Planner {
 }
 
 impl Planner {
-    fn apply_inside(&self, sdfg: &mut Sdfg, parent: &mut Loop, done: &mut Vec<Plan>) {
+    /// Puts the loop in lanes, or else those inside it. For the former, it returns what must come
+    /// before the loop, and whether it runs in strips.
+    fn improve(
+        &self,
+        sdfg: &mut Sdfg,
+        counted: &mut Loop,
+        workers: &Expr,
+        done: &mut Vec<(&'static str, f64)>,
+    ) -> Option<(Vec<Node>, bool)> {
+        let plan = self.choose(sdfg, counted);
+        if plan.is_none() && self.improve_inside(sdfg, counted, done) {
+            return None;
+        }
+        // The other plans do better on straight code, and leave what is not to LLVM.
+        let branches = |leaf: &&Loop| !matches!(leaf.body.as_slice(), [Node::Block(_)]);
+        let is_awkward = uniform_leaves(counted)
+            .iter()
+            .any(|leaf| branches(leaf) || masked::sets_errno(&leaf.body));
+        let masked = (!self.is_cached).then(|| Masked::plan(sdfg, counted, self.machine)).flatten();
+        let wins = |masked: &Masked| plan.is_none() || is_awkward || masked.group.is_staged;
+        let (before, is_in_strips);
+        if let Some(masked) = masked.filter(wins) {
+            done.push((masked::DESCRIPTION, masked.group.gain.min(4.0)));
+            ((before, *counted), is_in_strips) = (masked.apply(sdfg, counted, workers), false);
+        } else if let Some(applied) = apply(sdfg, counted, plan?, workers) {
+            done.extend(plan.map(Plan::describe));
+            ((before, *counted), is_in_strips) = (applied, plan == Some(Plan::Strips));
+        } else {
+            self.improve_inside(sdfg, counted, done);
+            return None;
+        }
+        Some((before, is_in_strips))
+    }
+
+    /// Returns whether it improved any.
+    fn improve_inside(
+        &self,
+        sdfg: &mut Sdfg,
+        parent: &mut Loop,
+        done: &mut Vec<(&'static str, f64)>,
+    ) -> bool {
+        let known = done.len();
         for mut node in std::mem::take(&mut parent.body) {
-            if let Node::Loop(inner) = &mut node {
-                let chosen = self.choose(sdfg, inner);
-                match chosen.and_then(|plan| Some((plan, apply(sdfg, inner, plan, &1.into())?))) {
-                    Some((plan, (before, strips))) => {
-                        parent.body.extend(before);
-                        *inner = strips;
-                        done.push(plan);
-                    }
-                    None => self.apply_inside(sdfg, inner, done),
-                }
+            if let Node::Loop(inner) = &mut node
+                && let Some((before, _)) = self.improve(sdfg, inner, &1.into(), done)
+            {
+                parent.body.extend(before);
             }
             parent.body.push(node);
         }
+        done.len() > known
     }
 
     /// An inner map keeps less in flight, so it wins unless only this one fills vectors.

@@ -1,0 +1,94 @@
+//! Brings control flow into the few forms that masks are made for.
+
+use crate::Variables;
+use crate::rewrite::substituted;
+use docc_sdfg::visit::{self, join_blocks};
+use docc_sdfg::{Builder, Condition, ContainerId, Expr, Loop, LoopKind, Node, Sdfg, Type};
+
+pub fn ends_in_a_jump(body: &[Node]) -> bool {
+    body.last().is_some_and(Node::is_jump)
+}
+
+/// With no `Continue`, and with no arm beside one that jumps away.
+pub fn simplified(sdfg: &mut Sdfg, body: Vec<Node>) -> Vec<Node> {
+    let mut simple = Vec::new();
+    for mut node in body {
+        if let Node::While { label, body, .. } = &mut node {
+            let again = Node::Continue(*label);
+            if visit::any_node(body, &|inner| *inner == again) {
+                let step = sdfg.add_label();
+                visit::nodes_mut(body, &mut |inner| {
+                    if *inner == again {
+                        *inner = Node::Break(step);
+                    }
+                });
+                *body = vec![Node::Sequence { label: step, body: std::mem::take(body) }];
+            }
+        }
+        node.bodies_mut().for_each(|inner| *inner = simplified(sdfg, std::mem::take(inner)));
+        match node {
+            Node::IfElse { condition, then, otherwise } if ends_in_a_jump(&then) => {
+                simple.push(Node::when(condition, then));
+                simple.extend(otherwise);
+            }
+            Node::IfElse { condition, then, otherwise } if ends_in_a_jump(&otherwise) => {
+                simple.push(Node::when(condition.negate(), otherwise));
+                simple.extend(then);
+            }
+            other => simple.push(other),
+        }
+    }
+    join_blocks(simple)
+}
+
+/// Gives the loops whose bounds differ by lane a counter that does not. Returns whether there were any.
+pub fn align_loops(
+    sdfg: &mut Sdfg,
+    body: &mut Vec<Node>,
+    lane: ContainerId,
+    varying: &Variables,
+) -> Option<bool> {
+    let (mut aligned, mut found) = (Vec::new(), false);
+    for mut node in std::mem::take(body) {
+        for inner in node.bodies_mut() {
+            found |= align_loops(sdfg, inner, lane, varying)?;
+        }
+        match node {
+            Node::Loop(counted) if counted.bounds_mention(&|id| varying.contains(&id)) => {
+                let changed = visit::assigned(&counted.body);
+                (!counted.bounds_mention(&|id| changed.contains(&id))).then_some(())?;
+                aligned.extend(align(sdfg, counted, lane, varying));
+                found = true;
+            }
+            other => aligned.push(other),
+        }
+    }
+    *body = join_blocks(aligned);
+    Some(found)
+}
+
+fn align(sdfg: &mut Sdfg, counted: Loop, lane: ContainerId, varying: &Variables) -> Vec<Node> {
+    let varies = |expr: &Expr| expr.mentions(&|id| varying.contains(&id));
+    let earliest = &counted.start - Expr::symbol(lane);
+    if !varies(&earliest) && !varies(&counted.end) {
+        // The later lanes wait for their turn, and then all read the same elements.
+        let has_begun = Condition::non_negative(Expr::symbol(counted.counter) - &counted.start);
+        let body = vec![Node::when(has_begun, counted.body.clone())];
+        return vec![Loop { kind: LoopKind::For, start: earliest, body, ..counted }.into()];
+    }
+    let (step, extent) = (sdfg.add_variable("step", Type::INDEX), counted.extent());
+    let body = substituted(&counted.body, counted.counter, &(&counted.start + step));
+    if !varies(&extent) {
+        return vec![Loop::new(step, 0.into(), extent, body).into()];
+    }
+    Builder::nodes(sdfg, |builder| {
+        let steps = builder.define("steps", extent);
+        builder.assign(step, 0.into());
+        builder.forever(|builder, label| {
+            let is_over = Condition::non_negative(Expr::symbol(step) - steps);
+            builder.push(Node::when(is_over, vec![Node::Break(label)]));
+            builder.extend(body);
+            builder.assign(step, Expr::symbol(step) + 1);
+        });
+    })
+}
