@@ -3,6 +3,7 @@
 
 mod alias;
 mod calls;
+mod cold;
 mod instructions;
 mod names;
 mod pragmas;
@@ -20,6 +21,6 @@ mod zeros;
 pub use names::demangle;
 pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;
-pub use region::{Region, lift};
+pub use region::{Form, Region, lift};
 pub use twin::{Twin, deserves_twin};
 pub use types::signature;

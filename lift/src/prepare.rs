@@ -1,9 +1,13 @@
 //! Makes a function's loops transparent: inlines what they call, and cleans up lightly.
 
 use crate::calls::is_understood;
+use crate::cold::never_returns;
 use crate::refusal::{Lifted, Unliftable};
 use crate::searches::unroll_searches;
-use docc_llvm::{Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
+use docc_llvm::{
+    Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode,
+    Value,
+};
 use std::collections::HashSet;
 
 /// In instructions.
@@ -57,6 +61,7 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
     let mut budget = MAX_GROWTH;
     for _ in 0..MAX_ROUNDS {
         let mut progressed = false;
+        mark_dead_ends(host, copy);
         for (call, size) in worth_inlining(host, original, &ControlFlow::of(host, copy)) {
             if size <= budget && call.inline() {
                 budget -= size;
@@ -81,6 +86,22 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
     }
     flow.children(None).for_each(hoist_thread_local_addresses);
     flow
+}
+
+/// A call that cannot return leaves its loop, whether or not the program has declared that.
+fn mark_dead_ends(host: &Host, function: Function) {
+    let is_unmarked = |call: &Value| {
+        let attributes = call.call_attributes(AttributeSlot::Function);
+        !attributes.iter().any(|attribute| attribute.name == "noreturn")
+    };
+    let calls = function.instructions().filter(|&one| one.is_call()).filter(is_unmarked);
+    let dead_ends: Vec<Value> = calls.filter(|&call| never_returns(call)).collect();
+    for call in &dead_ends {
+        call.add_call_attribute(AttributeSlot::Function, &Attribute::flag("noreturn"));
+    }
+    if !dead_ends.is_empty() {
+        host.run_passes(function, "simplifycfg");
+    }
 }
 
 /// With other features, a caller may fuse the multiply-adds that a callee rounds twice.

@@ -1,5 +1,6 @@
 //! A loop as a region: an SDFG, and the places where a call of it joins the function.
 
+use crate::cold::{self, cold_exits};
 use crate::pragmas::vouches_for;
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
@@ -30,24 +31,31 @@ pub struct Region {
     back_edges: Vec<Value>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// It can be lowered as it is.
+    Literal,
+    /// It has marks, which stages of analysis must resolve.
+    Marked,
+}
+
 /// Lifts one loop of a prepared function, which stays as it is.
 pub fn lift(
     host: &Host,
     flow: &ControlFlow,
     root: &NaturalLoop,
     name: &str,
+    form: Form,
 ) -> Lifted<(Sdfg, Region)> {
     check_loop(flow, root)?;
     let is_vouched_for = vouches_for(flow, root)?;
     let preheader = root.preheader.ok_or(Unliftable::Irreducible)?;
-    let mut exits = Vec::new();
-    for next in root.blocks.iter().flat_map(|block| block.successors()) {
-        if !flow.contains(root, next) && !exits.contains(&next) {
-            exits.push(next);
-        }
-    }
-
     let mut lifter = Lifter::new(host, flow, root, name);
+    if form == Form::Marked {
+        lifter.cold = cold_exits(flow, root);
+    }
+    let mut exits = cold::exits(flow, root);
+    exits.retain(|exit| !lifter.cold.contains(exit));
     lifter.sdfg.location = lifter.location(root.start);
     let body = structure(&mut lifter, preheader, &exits)?;
     lifter.record_alias_facts();

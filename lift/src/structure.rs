@@ -8,7 +8,8 @@ use crate::refusal::{Lifted, Unliftable};
 use crate::values::Lifter;
 use docc_llvm::{Block, Opcode, Value};
 use docc_sdfg::{
-    BinaryOp, Condition, Constant, IntPredicate, Label, Node, Operand, Operation, Tasklet, Type,
+    BinaryOp, Call, Condition, Constant, ContainerId, Effects, IntPredicate, Label, Node, Operand,
+    Operation, OperationKind, Tasklet, Type,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -170,12 +171,12 @@ impl Structurer<'_, '_> {
         operations: &mut Vec<Operation>,
     ) -> Lifted<Vec<Node>> {
         let successors = block.successors();
-        let (ways, default) = match (terminator.opcode(), successors.as_slice()) {
+        let (mut ways, mut default) = match (terminator.opcode(), successors.as_slice()) {
             (Some(Opcode::LLVMBr), &[only]) => (Vec::new(), only),
             (Some(Opcode::LLVMBr), &[then, otherwise]) if then == otherwise => (Vec::new(), then),
             (Some(Opcode::LLVMBr), &[then, otherwise]) => {
                 let flag = self.lifter.container(terminator.operand(0))?;
-                (vec![(Condition::Flag(flag), then)], otherwise)
+                (vec![(flag, then)], otherwise)
             }
             (Some(Opcode::LLVMSwitch), &[default, ..]) => {
                 (self.cases(terminator, &successors, operations)?, default)
@@ -186,23 +187,53 @@ impl Structurer<'_, '_> {
             (Some(Opcode::LLVMCallBr), _) => return Err(Unliftable::InlineAssembly),
             _ => return Err(Unliftable::unsupported("this kind of jump")),
         };
+        let location = self.lifter.location(terminator.location());
+        let marks = self.mark_cold_ways(&mut ways, &mut default);
+        operations.extend(marks.into_iter().map(|mark| mark.at(location)));
         let mut nodes = self.edge(block, default)?;
-        for (condition, target) in ways.into_iter().rev() {
-            let then = self.edge(block, target)?;
+        for (flag, target) in ways.into_iter().rev() {
+            let (condition, then) = (Condition::Flag(flag), self.edge(block, target)?);
             nodes = vec![Node::IfElse { condition, then, otherwise: nodes }];
         }
         Ok(nodes)
     }
 
-    /// One condition for each target of a `switch` other than its default.
+    /// Leaves only the ways that are not cold, and returns the marks that stand for the others.
+    fn mark_cold_ways(
+        &mut self,
+        ways: &mut Vec<(ContainerId, Block)>,
+        default: &mut Block,
+    ) -> Vec<Operation> {
+        let Lifter { sdfg, cold, .. } = &mut *self.lifter;
+        let mut fire: Vec<ContainerId> =
+            ways.extract_if(.., |way| cold.contains(&way.1)).map(|way| way.0).collect();
+        let mut operations = Vec::new();
+        if cold.contains(default) {
+            let mut combine = |op, a: ContainerId, b: Operand| {
+                let flag = sdfg.add_variable("", Type::BOOL);
+                operations.push(Operation::tasklet(flag, Tasklet::Binary(op), vec![a.into(), b]));
+                flag
+            };
+            let (last, target) = ways.pop().expect("a block of a loop has a way to stay");
+            let stays = ways.iter().fold(last, |any, way| combine(BinaryOp::Or, any, way.0.into()));
+            fire.push(combine(BinaryOp::Xor, stays, Operand::Constant(Constant::int(1, 1))));
+            *default = target;
+        }
+        let exit = OperationKind::Call(Call::plain(Call::EXIT, Effects::Unknown));
+        let mark = |flag: ContainerId| Operation::new(exit.clone(), vec![flag.into()], None);
+        operations.extend(fire.into_iter().map(mark));
+        operations
+    }
+
+    /// One flag for each target of a `switch` other than its default.
     fn cases(
         &mut self,
         switch: Value,
         successors: &[Block],
         operations: &mut Vec<Operation>,
-    ) -> Lifted<Vec<(Condition, Block)>> {
+    ) -> Lifted<Vec<(ContainerId, Block)>> {
         let location = self.lifter.location(switch.location());
-        let mut ways = Vec::<(docc_sdfg::ContainerId, Block)>::new();
+        let mut ways = Vec::<(ContainerId, Block)>::new();
         for (index, &target) in (0..).zip(successors).filter(|(_, to)| **to != successors[0]) {
             let inputs = self.lifter.operands(&[switch.operand(0), switch.case_value(index)])?;
             let mut test = |tasklet, inputs| {
@@ -218,6 +249,6 @@ impl Structurer<'_, '_> {
                 None => ways.push((equal, target)),
             }
         }
-        Ok(ways.into_iter().map(|(flag, target)| (Condition::Flag(flag), target)).collect())
+        Ok(ways)
     }
 }

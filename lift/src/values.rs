@@ -3,7 +3,7 @@
 use crate::names::source_name;
 use crate::refusal::Lifted;
 use crate::types::{constant, value_type};
-use docc_llvm::{ControlFlow, DebugLocation, Host, NaturalLoop, Opcode, Value, ValueKind};
+use docc_llvm::{Block, ControlFlow, DebugLocation, Host, NaturalLoop, Opcode, Value, ValueKind};
 use docc_sdfg::{
     ContainerId, Location, LocationId, ObjectFacts, Operand, Operation, Sdfg, SourceFunction,
     Storage,
@@ -33,6 +33,8 @@ pub struct Lifter<'a> {
     pub class_examples: Vec<Value>,
     /// Allocas that stay the caller's, although the loop has markers of their lifetime.
     pub shared_allocas: Vec<Value>,
+    /// The exits that are only marked.
+    pub cold: Vec<Block>,
     containers: HashMap<Value, ContainerId>,
     locations: HashMap<DebugLocation, LocationId>,
     prologue_depth: usize,
@@ -51,6 +53,7 @@ impl<'a> Lifter<'a> {
             objects: Vec::new(),
             class_examples: Vec::new(),
             shared_allocas: Vec::new(),
+            cold: Vec::new(),
             containers: HashMap::new(),
             locations: HashMap::new(),
             prologue_depth: 0,
@@ -146,12 +149,14 @@ impl<'a> Lifter<'a> {
         let is_marker = |user: Value, name: &str| {
             user.intrinsic_name().is_some_and(|intrinsic| intrinsic.starts_with(name))
         };
-        let exits = |block: &&docc_llvm::Block| {
-            block.successors().into_iter().any(|next| !self.flow.contains(self.root, next))
+        let exits = |block: &&Block| {
+            let leaves = |next| !self.flow.contains(self.root, next) && !self.cold.contains(&next);
+            block.successors().into_iter().any(leaves)
         };
         let in_body = |user: Value| self.is_inside(user) && user.block() != Some(self.root.header);
+        let is_dying = |user: Value| !self.cold.is_empty() && is_marker(user, "lifetime.end");
         alloca.is_unescaped()
-            && users.iter().all(|&user| in_body(user))
+            && users.iter().all(|&user| in_body(user) || is_dying(user))
             && users.iter().any(|&user| is_marker(user, "lifetime.start"))
             && users.iter().any(|&user| is_marker(user, "lifetime.end"))
             && self.root.blocks.iter().filter(exits).all(|&block| block == self.root.header)

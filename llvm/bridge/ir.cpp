@@ -143,6 +143,11 @@ bool docc_is_pure_call(CallBase *Call) {
          !Call->isConvergent();
 }
 
+bool docc_is_the_one_that_runs(Function *F) {
+  return !F->isDeclaration() && !F->isInterposable() &&
+         (F->isDSOLocal() || F->hasLinkOnceODRLinkage() || F->hasWeakODRLinkage());
+}
+
 bool docc_may_throw(CallBase *Call) { return !Call->doesNotThrow(); }
 
 void docc_set_memory_effects(Function *F, unsigned Arguments, unsigned Other, bool Errno) {

@@ -92,6 +92,7 @@ unsafe extern "C" {
     pub fn docc_has_address_taken(block: LLVMBasicBlockRef) -> bool;
     pub fn docc_drop_named_metadata(module: LLVMModuleRef);
     pub fn docc_is_pure_call(call: Value) -> bool;
+    pub fn docc_is_the_one_that_runs(function: LLVMValueRef) -> bool;
     pub fn docc_may_throw(call: Value) -> bool;
     pub fn docc_set_memory_effects(function: Value, arguments: c_uint, other: c_uint, errno: bool);
     pub fn docc_attribute_name(attribute: LLVMAttributeRef) -> Text;

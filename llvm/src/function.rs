@@ -42,6 +42,11 @@ impl Function {
         later.map(|raw| Function(Value(raw))).collect()
     }
 
+    /// Whether it has a body, and no linker or loader can put one in its place that does otherwise.
+    pub fn is_the_one_that_runs(self) -> bool {
+        ffi!(bridge::docc_is_the_one_that_runs(self.0.0))
+    }
+
     pub fn signature(self) -> Ty {
         Ty(ffi!(LLVMGlobalGetValueType(self.0.0)))
     }

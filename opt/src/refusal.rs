@@ -1,5 +1,6 @@
 //! Why a loop is left alone. That is an ordinary result, told in the user's terms.
 
+use crate::exits::is_exit;
 use docc_sdfg::{Callee, ContainerId, Effects, OperationKind, Sdfg, visit};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -12,6 +13,10 @@ pub enum Refusal {
     VolatileOrAtomic,
     #[error("it can stop early, so later iterations cannot start before earlier ones end")]
     EarlyExit,
+    #[error(
+        "it may exit or throw on a test of {what}, which cannot be made ahead of it; check in a loop of its own"
+    )]
+    UnforeseenExit { what: String },
     #[error(
         "its number of iterations is not known on entry; step a counter evenly towards a bound that the body leaves alone"
     )]
@@ -56,7 +61,7 @@ impl Refusal {
         match self {
             Self::OpaqueCall { .. } => "OpaqueCall",
             Self::VolatileOrAtomic => "VolatileOrAtomic",
-            Self::EarlyExit => "EarlyExit",
+            Self::EarlyExit | Self::UnforeseenExit { .. } => "EarlyExit",
             Self::NotCounted => "NotCounted",
             Self::CarriedDependence { .. } => "CarriedDependence",
             Self::UnknownSubscript { .. } => "UnknownSubscript",
@@ -95,7 +100,7 @@ pub fn require_known_effects_or_output(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 
 fn require_effects_below(sdfg: &Sdfg, limit: Effects) -> Result<(), Refusal> {
     let operations = visit::operations(&sdfg.body);
-    let Some(opaque) = operations.iter().find(|op| op.effects() >= limit) else {
+    let Some(opaque) = operations.iter().find(|op| op.effects() >= limit && !is_exit(op)) else {
         return Ok(());
     };
     Err(match &opaque.kind {

@@ -6,7 +6,7 @@ use crate::pipeline::{self, Environment, Finish, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
 use docc_codegen::{Call, Description, Request};
-use docc_lift::{Region, Twin, Unliftable};
+use docc_lift::{Form, Region, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
 use docc_plugin::{Improvement, Outcome};
 use docc_sdfg::Sdfg;
@@ -216,7 +216,10 @@ impl Job<'_> {
         let number =
             1 + flow.loops.iter().take_while(|other| other.header != candidate.header).count();
         let name = format!("{}.docc.{number}{suffix}", self.original.name());
-        let (mut sdfg, region) = match docc_lift::lift(self.host, flow, candidate, &name) {
+        // Only a single loop for the host's processors has the stages that resolve marks.
+        let is_plain = suffix.is_empty() && !self.session.settings.roundtrip;
+        let form = if is_plain { Form::Marked } else { Form::Literal };
+        let (mut sdfg, region) = match docc_lift::lift(self.host, flow, candidate, &name, form) {
             Ok(lifted) => lifted,
             Err(reason) => return Ok((None, reason.into())),
         };

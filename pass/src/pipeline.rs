@@ -9,7 +9,7 @@ use crate::settings::Settings;
 use docc_codegen::MIN_CONSTANT_WORK;
 use docc_llvm::{Function, Host};
 use docc_opt::transform::fuse_nests;
-use docc_opt::{Refusal, work};
+use docc_opt::{Refusal, exits, work};
 use docc_plugin::{Context, Failure, Machine, Target, rewrite_for_target};
 use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, visit};
 use std::panic::{self, AssertUnwindSafe};
@@ -76,15 +76,27 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         ("selections", |sdfg| infallibly(docc_opt::select_values, sdfg)),
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
-        ("raise", docc_opt::raise_hopefully),
+        ("raise", raise),
         ("size", estimate_work),
         ("folding", docc_opt::follow_constant_folding),
         // After folding, whose questions are about the loops as clang has them.
-        ("rotation", |sdfg| infallibly(docc_opt::unroll_rotation, sdfg)),
+        ("rotation", rotate),
         ("overlap", overlap),
         // After overlap, which may let two pointers be one array.
         ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
     ]
+}
+
+fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    exits::spell_out_tests(sdfg);
+    docc_opt::raise_hopefully(sdfg)?;
+    exits::settle_by_conditions(sdfg)
+}
+
+fn rotate(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    // After folding too, so that a test rounds as the original's does.
+    exits::settle_by_inspection(sdfg)?;
+    infallibly(docc_opt::unroll_rotation, sdfg)
 }
 
 /// For a nest whose author has said which loops are maps.
@@ -121,8 +133,18 @@ pub type Finish<T> = fn(&mut Sdfg, &Environment) -> Result<T, Stop>;
 pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     match environment.settings.roundtrip {
         true => run_catching(sdfg, environment, ROUNDTRIP, round_trip),
-        false => run_catching(sdfg, environment, &analysis(environment.target()), schedule),
+        false => run_catching(sdfg, environment, &analysis(environment.target()), schedule_marked),
     }
+}
+
+/// For a region that was lifted with marks.
+fn schedule_marked(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
+    let mut verdict = schedule(sdfg, environment)?;
+    exits::stop_at_the_first(sdfg);
+    if exits::are_ruled_out(sdfg) {
+        verdict.sentence += ", once it is clear that no iteration will exit or throw";
+    }
+    Ok(verdict)
 }
 
 /// For several loops in a row, which are worth a region of their own only as one loop.

@@ -19,6 +19,9 @@ pub struct Call {
 }
 
 impl Call {
+    /// No function, but a mark: the original leaves the loop for good if its first input is set.
+    pub const EXIT: &str = "docc.exit";
+
     /// An ordinary call of a function that takes a fixed number of arguments.
     pub fn plain(symbol: &str, effects: Effects) -> Call {
         Call {
