@@ -7,7 +7,7 @@ use docc_sdfg::{Builder, Condition, Effects, Expr, Loop, LoopKind, Node, Sdfg, v
 
 pub const DESCRIPTION: &str = "neighbouring iterations run in vector lanes under masks";
 /// The estimate knows nothing of how evenly the lanes will be busy.
-const MIN_GAIN: f64 = 1.5;
+const MIN_GAIN: f64 = 1.45;
 
 pub struct Masked {
     /// With the group's declarations.
@@ -26,7 +26,9 @@ impl Masked {
             Node::Loop(inner) => !is_short(inner),
             other => matches!(other, Node::While { .. }),
         };
-        if !map.is_map() || !visit::any_node(&map.body, &stays_a_loop) && !sets_errno(&map.body) {
+        if map.schedule().is_none()
+            || !visit::any_node(&map.body, &stays_a_loop) && !sets_errno(&map.body)
+        {
             return None;
         }
         let registers = Registers { bytes: machine.vector_bytes, count: machine.vector_registers };

@@ -74,14 +74,14 @@ impl Widener<'_> {
             Step::Branch { condition, then, otherwise, .. } => {
                 return self.divergent_branch(builder, condition, [then, otherwise], mask);
             }
-            Step::Scope { label, repeats, body } => {
+            Step::Scope { label, source, body, .. } => {
                 if !loses_lanes(from_ref(step)) {
-                    self.scope(builder, *label, *repeats, body, mask.clone());
+                    self.scope(builder, *label, source, body, mask.clone());
                     return Some(mask);
                 }
                 let arrivals = self.new_mask(builder, None);
                 self.arrivals.insert(*label, arrivals.clone());
-                self.scope(builder, *label, *repeats, body, mask);
+                self.scope(builder, *label, source, body, mask);
                 self.arrivals.remove(label);
                 return Some(maybe_empty(arrivals));
             }
@@ -170,8 +170,10 @@ impl Widener<'_> {
         }
     }
 
-    fn scope(&mut self, b: &mut Builder, label: Label, repeats: bool, steps: &[Step], mask: Mask) {
+    fn scope(&mut self, b: &mut Builder, label: Label, source: &Node, steps: &[Step], mask: Mask) {
+        let repeats = matches!(source, Node::While { .. });
         let going_round = (repeats && loses_lanes(steps)).then(|| self.new_mask(b, Some(&mask)));
+        let stragglers = going_round.as_ref().and_then(|_| self.expect_stragglers(b, source));
         let at_head = Mask { parts: going_round.clone().or(mask.parts), ..mask };
         let body = Builder::nodes(b.sdfg(), |builder| {
             match (self.steps(builder, steps, at_head), going_round) {
@@ -181,6 +183,7 @@ impl Widener<'_> {
                     let parts = self.parts_of(builder, &after);
                     let is_over = self.any(builder, &parts).negate();
                     builder.push(Node::when(is_over, vec![Node::Break(label)]));
+                    stragglers.iter().for_each(|few| self.count_lanes(builder, few, &parts, label));
                     overwrite(builder, &going_round, &parts);
                 }
                 (Some(_), None) => {}
@@ -190,5 +193,6 @@ impl Widener<'_> {
             true => Node::While { label, body, location: None },
             false => Node::Sequence { label, body },
         });
+        stragglers.iter().for_each(|few| self.finish_stragglers(b, few));
     }
 }

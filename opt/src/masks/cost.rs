@@ -1,29 +1,23 @@
-//! Chooses the shape of a group, and estimates what it gains. The unit is one simple instruction.
+//! Chooses the shape of a group, and estimates what it gains.
 
 use super::Registers;
 use super::divergence::{Divergence, Step, any_step, loses_lanes};
-use super::errno::is_square_root;
-use super::memory::{is_contiguous, is_indirect};
-use super::operations::{Form, form, may_divide_badly};
+use super::operations::{Form, form};
 use crate::access::Stride;
 use crate::transform::Shape;
 use crate::{Variables, liveness};
 use docc_sdfg::{
-    BinaryOp, CastOp, ContainerId, Flags, Loop, MathFn, Memlet, Node, Operand, Operation,
-    OperationKind, Sdfg, Tasklet, Type, visit,
+    BinaryOp, ContainerId, Effects, Flags, Loop, Memlet, Node, Operation, Sdfg, Tasklet, Type,
+    visit,
 };
 use std::collections::BTreeMap;
 use std::slice::from_ref;
 
-/// For loops whose length is not known.
-const COUNTED_STEPS: f64 = 40.0;
-const OPEN_STEPS: f64 = 16.0;
+/// For loops whose length is not known. It is one number, since a counted loop may become a `While`.
+const STEPS: f64 = 24.0;
 /// How much longer the slowest lane stays in a loop than the average one.
 const STRAGGLING: f64 = 1.4;
-/// A branch that depends on data is sometimes mispredicted.
-const BRANCH: f64 = 2.0;
-const DIVISION: f64 = 12.0;
-const CALL: f64 = 50.0;
+const LATENCY: f64 = 2.0;
 const MAX_COPIES: u64 = 4;
 /// In lanes of all the operations that are replicated for each, as that is what takes time to compile.
 const MAX_REPLICATED: f64 = 1500.0;
@@ -38,10 +32,10 @@ pub struct Model<'a> {
 }
 
 /// A step, how often it runs, and whether under a mask.
-struct Visit<'a> {
-    step: &'a Step,
+pub struct Visit<'a> {
+    pub step: &'a Step,
     times: f64,
-    is_masked: bool,
+    pub is_masked: bool,
     /// The innermost loop around it, if that is counted.
     within: Option<(&'a Loop, &'a [Step])>,
 }
@@ -90,12 +84,12 @@ impl<'a> Tour<'a> {
                 }
                 Step::Scope { body, .. } => {
                     let straggles = self.in_lanes && loses_lanes(body);
-                    let steps = OPEN_STEPS * if straggles { STRAGGLING } else { 1.0 };
+                    let steps = STEPS * if straggles { STRAGGLING } else { 1.0 };
                     self.steps(body, times * steps, is_masked || straggles, None);
                 }
                 Step::Count { header, body } => {
                     let steps = header.extent().as_constant().map(|steps| steps.max(0) as f64);
-                    let times = times * steps.unwrap_or(COUNTED_STEPS);
+                    let times = times * steps.unwrap_or(STEPS);
                     self.steps(body, times, is_masked, Some((header, body)));
                 }
                 Step::Leave { .. } => {}
@@ -103,14 +97,6 @@ impl<'a> Tour<'a> {
             is_masked |= loses_lanes(from_ref(step));
         }
     }
-}
-
-fn is_slow(operation: &Operation) -> bool {
-    is_square_root(operation)
-        || matches!(
-            operation.as_tasklet(),
-            Some(Tasklet::Binary(BinaryOp::FDiv) | Tasklet::Math(MathFn::Sqrt))
-        )
 }
 
 impl Model<'_> {
@@ -122,7 +108,7 @@ impl Model<'_> {
     }
 
     /// Of its widest value.
-    fn bytes(&self, operation: &Operation) -> u64 {
+    pub fn bytes(&self, operation: &Operation) -> u64 {
         let inputs = operation.inputs.iter().map(|input| self.sdfg.operand_type(input));
         let output = operation.output.iter().map(|place| self.sdfg.place_type(place).clone());
         inputs.chain(output).filter_map(|ty| ty.bytes()).max().unwrap_or(1)
@@ -155,15 +141,28 @@ impl Model<'_> {
         });
         let wanted =
             needed.map_or(1, |live| (self.registers.count / (live + 1)).clamp(2, MAX_COPIES));
-        let copies = wanted.min((MAX_REPLICATED / (replicated * lanes as f64)) as u64);
+
+        let copies = wanted
+            .min(super::MAX_ITERATIONS / lanes)
+            .min((MAX_REPLICATED / (replicated * lanes as f64)) as u64);
         (copies > 0).then_some((Shape { lanes: lanes as u32, copies: copies as u32 }, lane_bytes))
     }
 
     pub fn gain(&self, before: &Divergence, after: &Divergence, shape: Shape, bytes: u64) -> f64 {
-        let alone = |visit: &Visit| visit.times * self.scalar(visit.step) / self.own_lanes(visit);
+        let alone = |visit: &Visit| {
+            visit.times * self.scalar(visit.step) * self.waiting(visit) / self.own_lanes(visit)
+        };
         let together = |visit: &Visit| visit.times * self.vector(visit, after, shape, bytes);
         self.tour(before, false).iter().map(alone).sum::<f64>() * shape.iterations() as f64
             / self.tour(after, true).iter().map(together).sum::<f64>().max(1.0)
+    }
+
+    /// Floating-point operations in a loop that runs until they converge or escape form a chain.
+    fn waiting(&self, visit: &Visit) -> f64 {
+        let Step::Do { operation, .. } = visit.step else { return 1.0 };
+        let is_float =
+            operation.assigned().is_some_and(|id| matches!(self.sdfg.ty(id), Type::Float(_)));
+        if is_float && visit.within.is_none() && visit.times > 1.0 { LATENCY } else { 1.0 }
     }
 
     /// How many steps at a time clang may take of the loop around it.
@@ -173,7 +172,7 @@ impl Model<'_> {
         let is_obstacle = |step: &Step| match step {
             Step::Do { operation, .. } => {
                 let is_far = |memlet: &Memlet| Stride::of(memlet, header.counter) == Stride::Long;
-                operation.effects() != docc_sdfg::Effects::None || operation.memlets().any(is_far)
+                operation.effects() != Effects::None || operation.memlets().any(is_far)
             }
             Step::Scope { repeats, .. } => *repeats,
             Step::Count { .. } => true,
@@ -199,110 +198,11 @@ impl Model<'_> {
         let widest = operations.iter().flat_map(|op| op.memlets()).filter_map(|m| m.ty.bytes());
         (self.registers.bytes / widest.max().unwrap_or(4)).max(1) as f64
     }
-
-    fn scalar(&self, step: &Step) -> f64 {
-        let operation = match step {
-            Step::Do { operation, .. } => operation,
-            Step::Branch { diverges: true, .. } => return BRANCH,
-            Step::Branch { .. } => return 0.5,
-            _ => return 0.0,
-        };
-        operation.memlets().count() as f64
-            + match &operation.kind {
-                _ if is_slow(operation) || may_divide_badly(operation) => DIVISION,
-                OperationKind::Fresh
-                | OperationKind::Tasklet(
-                    Tasklet::Copy
-                    | Tasklet::Freeze
-                    | Tasklet::FNeg
-                    | Tasklet::Offset { .. }
-                    | Tasklet::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc),
-                ) => 0.0,
-                OperationKind::Tasklet(Tasklet::Binary(BinaryOp::FRem)) => CALL,
-                OperationKind::Call(_) if form(self.sdfg, operation) == Form::EachLane => CALL,
-                _ => 1.0,
-            }
-    }
-
-    /// For the whole group.
-    fn vector(&self, visit: &Visit, found: &Divergence, shape: Shape, lane_bytes: u64) -> f64 {
-        let (copies, lanes) = (f64::from(shape.copies), shape.iterations() as f64);
-        let (operation, spares) = match visit.step {
-            Step::Do { operation, spares } => (operation, *spares),
-            Step::Branch { diverges: true, .. } => return 2.0 * copies + BRANCH,
-            other => return self.scalar(other),
-        };
-        // Without a blend instruction it takes three.
-        let blend = if self.registers.bytes > 16 { 1.0 } else { 3.0 };
-        let vectors = copies * (self.bytes(operation) as f64 / lane_bytes as f64).max(1.0);
-        let (own, sparing) = (self.scalar(visit.step), if spares { vectors * blend } else { 0.0 });
-        if operation.kind == OperationKind::Fresh {
-            return 0.0;
-        } else if !operation.reads(&|id| found.varying.contains(&id)) {
-            return own + sparing;
-        } else if form(self.sdfg, operation) == Form::EachLane {
-            return (own + 6.0) * lanes + sparing;
-        }
-        let access = |memlet: &Memlet| {
-            let mut direct = found.varying.clone();
-            direct.retain(|id| !self.private.contains(id));
-            let is_indirect = is_indirect(memlet, self.lane, &direct);
-            let masking = f64::from(u8::from(visit.is_masked));
-            match self.private.contains(&memlet.base) {
-                true if !is_indirect => vectors,
-                _ if is_contiguous(memlet, self.lane, &direct) => vectors + masking * lanes,
-                _ if is_indirect || visit.is_masked => (3.0 + masking) * lanes,
-                _ => 2.0 * lanes,
-            }
-        };
-        let arithmetic = own - operation.memlets().count() as f64;
-        let computing = match operation.as_tasklet() {
-            _ if self.is_scalarised(operation) => (arithmetic + 3.0) * lanes,
-            Some(Tasklet::Select) => vectors * blend,
-            Some(Tasklet::Copy | Tasklet::Freeze) => 0.0,
-            Some(Tasklet::Binary(op)) if op.is_integer_division() => vectors * 5.0,
-            Some(Tasklet::Binary(BinaryOp::Mul) | Tasklet::Compare(_))
-                if self.bytes(operation) == 8 =>
-            {
-                vectors * (blend + 1.0)
-            }
-            _ => vectors * arithmetic.max(1.0),
-        };
-        computing + operation.memlets().map(access).sum::<f64>() + sparing
-    }
-
-    /// Whether the usual processors have no vector instruction for it.
-    fn is_scalarised(&self, operation: &Operation) -> bool {
-        use {BinaryOp::*, CastOp::*};
-        let is_long = |ty: &Type| *ty == Type::INDEX;
-        let is_basic = self.registers.bytes <= 16;
-        let by_constant = || matches!(operation.inputs[1], Operand::Constant(_));
-        match operation.as_tasklet() {
-            _ if may_divide_badly(operation) => true,
-            Some(Tasklet::Binary(op)) if op.is_integer_division() => {
-                let is_shift = |by: i128| by.count_ones() == 1;
-                self.bytes(operation) == 8
-                    && !matches!(&operation.inputs[1], Operand::Constant(by) if by.signed().is_some_and(is_shift))
-            }
-            Some(Tasklet::Binary(Shl | LShr | AShr)) => is_basic && !by_constant(),
-            Some(Tasklet::Cast(SiToFp | UiToFp)) => {
-                is_long(&self.sdfg.operand_type(&operation.inputs[0]))
-            }
-            Some(Tasklet::Cast(FpToSi | FpToUi)) => {
-                operation.output.as_ref().is_some_and(|to| is_long(self.sdfg.place_type(to)))
-            }
-            Some(Tasklet::Math(MathFn::Floor | MathFn::Ceil | MathFn::Trunc | MathFn::Fma)) => {
-                is_basic
-            }
-            Some(_) => false,
-            None => is_basic && !is_square_root(operation),
-        }
-    }
 }
 
-fn operations_of(steps: &[Step]) -> Vec<&Operation> {
-    let of_step = |step| match step {
-        &Step::Do { ref operation, .. } => vec![operation],
+fn operations_of<'a>(steps: &'a [Step]) -> Vec<&'a Operation> {
+    let of_step = |step: &'a Step| match step {
+        Step::Do { operation, .. } => vec![operation],
         Step::Branch { then, otherwise, .. } => {
             [operations_of(then), operations_of(otherwise)].concat()
         }

@@ -25,6 +25,7 @@ pub enum Step {
     Scope {
         label: Label,
         repeats: bool,
+        source: Node,
         body: Vec<Step>,
     },
     Count {
@@ -157,7 +158,7 @@ impl Walker {
                         walker.body(body, at_end, jumps)
                     })
                 });
-                Step::Scope { label: *label, repeats, body }
+                Step::Scope { label: *label, repeats, source: node.clone(), body }
             }
             Node::Loop(counted) => {
                 let body = self.body(&counted.body, after_iteration(counted, &after), jumps);

@@ -3,9 +3,9 @@
 use crate::Variables;
 use crate::rewrite::substituted;
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Builder, Condition, ContainerId, Expr, Loop, LoopKind, Node, Sdfg, Type};
+use docc_sdfg::{Builder, Condition, ContainerId, Expr, Loop, Node, Sdfg, Type};
 
-pub fn ends_in_a_jump(body: &[Node]) -> bool {
+fn ends_in_a_jump(body: &[Node]) -> bool {
     body.last().is_some_and(Node::is_jump)
 }
 
@@ -41,23 +41,39 @@ pub fn simplified(sdfg: &mut Sdfg, body: Vec<Node>) -> Vec<Node> {
     join_blocks(simple)
 }
 
+/// Where one bound of a loop moves with the lane's number, all lanes go over the same range, and
+/// each skips what is not its own. So they all read the same elements.
+pub fn square_triangles(body: &mut [Node], [lane, width]: [ContainerId; 2], varying: &Variables) {
+    let varies = |expr: &Expr| expr.mentions(&|id| varying.contains(&id));
+    visit::nodes_mut(body, &mut |node| {
+        let Node::Loop(counted) = node else { return };
+        let (start, end, step) = (&counted.start, &counted.end, Expr::symbol(counted.counter));
+        let (start, end, is_own) = match (varies(start), varies(end)) {
+            (true, false) => (start - lane, end.clone(), Condition::less(&step, start).negate()),
+            (false, true) => (start.clone(), end - lane + width, Condition::less(&step, end)),
+            _ => return,
+        };
+        let changed = visit::assigned(&counted.body);
+        if !varies(&start) && !varies(&end) && !counted.bounds_mention(&|id| changed.contains(&id))
+        {
+            let body = vec![Node::when(is_own, std::mem::take(&mut counted.body))];
+            *counted = Loop { start, end, ..counted.around(body) };
+        }
+    });
+}
+
 /// Gives the loops whose bounds differ by lane a counter that does not. Returns whether there were any.
-pub fn align_loops(
-    sdfg: &mut Sdfg,
-    body: &mut Vec<Node>,
-    lane: ContainerId,
-    varying: &Variables,
-) -> Option<bool> {
+pub fn align_loops(sdfg: &mut Sdfg, body: &mut Vec<Node>, varying: &Variables) -> Option<bool> {
     let (mut aligned, mut found) = (Vec::new(), false);
     for mut node in std::mem::take(body) {
         for inner in node.bodies_mut() {
-            found |= align_loops(sdfg, inner, lane, varying)?;
+            found |= align_loops(sdfg, inner, varying)?;
         }
         match node {
             Node::Loop(counted) if counted.bounds_mention(&|id| varying.contains(&id)) => {
                 let changed = visit::assigned(&counted.body);
                 (!counted.bounds_mention(&|id| changed.contains(&id))).then_some(())?;
-                aligned.extend(align(sdfg, counted, lane, varying));
+                aligned.extend(align(sdfg, counted, varying));
                 found = true;
             }
             other => aligned.push(other),
@@ -67,15 +83,8 @@ pub fn align_loops(
     Some(found)
 }
 
-fn align(sdfg: &mut Sdfg, counted: Loop, lane: ContainerId, varying: &Variables) -> Vec<Node> {
+fn align(sdfg: &mut Sdfg, counted: Loop, varying: &Variables) -> Vec<Node> {
     let varies = |expr: &Expr| expr.mentions(&|id| varying.contains(&id));
-    let earliest = &counted.start - Expr::symbol(lane);
-    if !varies(&earliest) && !varies(&counted.end) {
-        // The later lanes wait for their turn, and then all read the same elements.
-        let has_begun = Condition::non_negative(Expr::symbol(counted.counter) - &counted.start);
-        let body = vec![Node::when(has_begun, counted.body.clone())];
-        return vec![Loop { kind: LoopKind::For, start: earliest, body, ..counted }.into()];
-    }
     let (step, extent) = (sdfg.add_variable("step", Type::INDEX), counted.extent());
     let body = substituted(&counted.body, counted.counter, &(&counted.start + step));
     if !varies(&extent) {

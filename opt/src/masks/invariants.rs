@@ -4,7 +4,7 @@
 use super::operations::cannot_trap;
 use crate::{Variables, liveness};
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Condition, Constant, Memlet, Node, Operand, Operation, Sdfg, Type};
+use docc_sdfg::{Condition, Constant, Memlet, Node, Operand, Operation, Place, Sdfg, Type};
 use num_integer::Integer;
 use std::slice::from_ref;
 
@@ -32,14 +32,17 @@ pub fn hoist(sdfg: &mut Sdfg, body: &mut Vec<Node>, varying: &Variables) -> Vari
         let mut done = Vec::new();
         for mut node in std::mem::take(body) {
             done.extend(hoister.empty(&mut node));
+            let sunk = std::mem::take(&mut hoister.sunk);
             node.bodies_mut().for_each(|inner| visit_loops(hoister, inner));
             done.push(node);
+            done.extend(sunk);
         }
         *body = join_blocks(done);
     }
     let movable = &visit::assigned_once(body) - &liveness::exposed(body);
-    let (changing, written, hoisted, flags) = Default::default();
-    let mut hoister = Hoister { sdfg, varying, movable, changing, written, hoisted, flags };
+    let (changing, written, touched, hoisted, sunk, flags) = Default::default();
+    let mut hoister =
+        Hoister { sdfg, varying, movable, changing, written, touched, hoisted, sunk, flags };
     visit_loops(&mut hoister, body);
     hoister.flags
 }
@@ -52,7 +55,10 @@ struct Hoister<'a> {
     /// Of the loop in hand.
     changing: Variables,
     written: Vec<Memlet>,
+    /// All its accesses, if it is counted and so has one way out.
+    touched: Vec<Memlet>,
     hoisted: Vec<Node>,
+    sunk: Vec<Node>,
     flags: Variables,
 }
 
@@ -65,6 +71,8 @@ impl Hoister<'_> {
             _ => return Vec::new(),
         };
         (self.changing, self.written) = (visit::assigned(from_ref(node)), writes(from_ref(node)));
+        let operations = node.as_loop().into_iter().flat_map(|own| visit::operations(&own.body));
+        self.touched = operations.flat_map(Operation::memlets).cloned().collect();
         node.bodies_mut().for_each(|body| self.body(body, Some(runs.clone())));
         std::mem::take(&mut self.hoisted)
     }
@@ -103,13 +111,49 @@ impl Hoister<'_> {
             && operation.loaded().all(stays)
     }
 
+    /// Keeps in a variable a cell that the block loads and then stores, as in `p[i].x += ...`.
+    /// Returns the load and the store that take their place.
+    fn promote(&mut self, operations: &mut [Operation], at: usize) -> Option<[Operation; 2]> {
+        let cell = operations[at].as_load()?.1.clone();
+        let is_same = |other: &Memlet| {
+            (other.base, &other.subset, &other.ty) == (cell.base, &cell.subset, &cell.ty)
+        };
+        let stores = |op: &Operation| op.as_store().is_some_and(|(to, _)| is_same(to));
+        let later = at + operations[at..].iter().position(stores)?;
+        let meeting = self.touched.iter().filter(|other| !are_apart(self.sdfg, &cell, other));
+        let is_alone = meeting.count() == 2
+            && operations[at].reads(&|id| self.varying.contains(&id))
+            && !operations[at].reads(&|id| self.changing.contains(&id));
+        is_alone.then(|| {
+            let kept = self.sdfg.add_variable("", cell.ty.clone());
+            self.changing.insert(kept);
+            operations[at].inputs = vec![kept.into()];
+            let place = operations[later].output.replace(Place::Scalar(kept));
+            [
+                Operation::load(kept, cell.clone()),
+                Operation { output: place, ..Operation::store(cell, kept) },
+            ]
+        })
+    }
+
     /// Returns what must come before the rest of the block.
     fn block(
         &mut self,
         operations: &mut Vec<Operation>,
         reached: &Option<Condition>,
     ) -> Option<Node> {
-        let mut on_arrival = Vec::new();
+        let (mut on_arrival, mut on_leaving) = (Vec::new(), Vec::new());
+        for at in 0..operations.len() {
+            let Some([load, store]) = self.promote(operations, at) else { continue };
+            self.clear(&load);
+            if let Some(when) = reached {
+                self.hoisted.push(Node::when(when.clone(), vec![load.into()]));
+                self.sunk.push(Node::when(when.clone(), vec![store.into()]));
+            } else {
+                on_arrival.push(load);
+                on_leaving.push(store);
+            }
+        }
         for operation in std::mem::take(operations) {
             let Some(result) = operation.assigned().filter(|_| self.is_invariant(&operation))
             else {
@@ -142,6 +186,7 @@ impl Hoister<'_> {
             self.flags.insert(flag);
             self.hoisted.push(set(0).into());
             on_arrival.push(set(1));
+            self.sunk.push(Node::when(Condition::Flag(flag), vec![Node::Block(on_leaving)]));
             Node::when(Condition::Flag(flag).negate(), vec![Node::Block(on_arrival)])
         })
     }

@@ -6,15 +6,20 @@
 mod control;
 mod cost;
 mod counting;
+mod diagonal;
 mod divergence;
 mod errno;
+mod exprs;
 mod fields;
 mod flow;
+mod folds;
 mod invariants;
 mod memory;
 mod operations;
+mod prices;
 mod private;
 mod staging;
+mod stragglers;
 mod vectors;
 
 use crate::rewrite::substituted;
@@ -22,11 +27,14 @@ use crate::transform::Shape;
 use crate::{Variables, without_dead_code};
 use divergence::Divergence;
 use docc_sdfg::{Builder, Condition, ContainerId, Expr, Label, Loop, Node, Sdfg, Type, visit};
+use folds::Fold;
 use private::PrivateArrays;
 use vectors::Widener;
 
 const MAX_OPERATIONS: usize = 600;
 const MAX_CONTROL_NODES: usize = 60;
+/// In a group. What fills no group runs one by one, and a larger one waits longer for its slowest lane.
+const MAX_ITERATIONS: u64 = 32;
 
 /// The vector registers of a processor.
 #[derive(Clone, Copy)]
@@ -45,6 +53,9 @@ pub struct Group {
     /// Its first iteration, to be set before it runs.
     pub first: ContainerId,
     lane: ContainerId,
+    /// How many iterations it has.
+    width: ContainerId,
+    folds: Vec<Fold>,
     lane_bytes: u64,
     body: Vec<Node>,
     private: PrivateArrays,
@@ -59,7 +70,7 @@ impl Group {
             control_nodes += usize::from(!matches!(node, Node::Block(_)))
         });
         let reduces = visit::loops(&map.body).iter().any(|inner| !inner.reductions().is_empty());
-        if !map.is_map()
+        if map.schedule().is_none()
             || reduces
             || control_nodes > MAX_CONTROL_NODES
             || visit::operations(&map.body).len() > MAX_OPERATIONS
@@ -67,16 +78,22 @@ impl Group {
         {
             return None;
         }
-        let [first, lane] = ["first", "lane"].map(|name| sdfg.add_variable(name, Type::INDEX));
+        let [first, lane, width] =
+            ["first", "lane", "width"].map(|name| sdfg.add_variable(name, Type::INDEX));
         let retreat = sdfg.add_label();
         let body = substituted(&map.body, map.counter, &(Expr::symbol(first) + lane));
-        let body = fields::split_vectors(sdfg, body)?;
+        let mut body = fields::split_vectors(sdfg, body)?;
+        let fold = |reduction| Fold::new(sdfg, &mut body, reduction, lane);
+        let folds = map.reductions().iter().map(fold).collect::<Option<_>>()?;
         let mut body = without_dead_code(flow::simplified(sdfg, body), &Variables::new());
         let mut private = PrivateArrays::of(sdfg, &map.around(body.clone()))?;
         let varying = |body: &[Node], private: &PrivateArrays| {
             Divergence::of(body, lane, &private.arrays()).varying
         };
 
+        let before = varying(&body, &private);
+        flow::square_triangles(&mut body, [lane, width], &before);
+        diagonal::cut_loops(sdfg, &mut body, [lane, width], &before);
         let before = varying(&body, &private);
         let first_times = invariants::hoist(sdfg, &mut body, &before);
         counting::count_loops(sdfg, &mut body);
@@ -86,7 +103,7 @@ impl Group {
         let is_staged = staging::stage(sdfg, &mut body, lane, &hoisted, retreat, &mut private);
         loop {
             let found = varying(&body, &private);
-            if !flow::align_loops(sdfg, &mut body, lane, &found)? {
+            if !flow::align_loops(sdfg, &mut body, &found)? {
                 break;
             }
         }
@@ -105,6 +122,8 @@ impl Group {
             is_staged,
             first,
             lane,
+            width,
+            folds,
             lane_bytes,
             body,
             private,
@@ -119,7 +138,10 @@ impl Group {
         let divergence = Divergence::of(&body, self.lane, &Variables::new());
         let done = builder.sdfg().add_label();
         let in_lanes = Builder::nodes(builder.sdfg(), |builder| {
+            builder.assign(self.width, self.shape.iterations().into());
+            self.folds.iter().for_each(|fold| fold.begin(builder));
             Widener::new(builder, self, &divergence, private).group(builder, &divergence.steps);
+            self.folds.iter().for_each(|fold| fold.finish(builder, self.shape.iterations()));
             builder.push(Node::Break(done));
         });
         let attempt =

@@ -76,16 +76,28 @@ impl Widener<'_> {
             results
         };
         let Some(id) = operation.assigned() else { return };
-        for (copy, mut value) in results.into_iter().enumerate() {
-            let variable = self.variables[&id][copy];
-            if *b.sdfg().ty(id) == Type::BOOL {
-                value = self.to_wide(b, value);
-            }
-            if let Some(parts) = mask.parts.as_ref().filter(|_| spares) {
-                value = self.blend(b, parts[copy], [value, variable]);
-            }
-            b.push(Operation::copy(variable, value));
+        for (copy, value) in results.into_iter().enumerate() {
+            let only = mask.parts.as_ref().filter(|_| spares).map(|parts| parts[copy]);
+            self.assign(b, id, copy, value, only);
         }
+    }
+
+    pub fn assign(
+        &self,
+        builder: &mut Builder,
+        id: ContainerId,
+        copy: usize,
+        mut value: ContainerId,
+        only: Option<ContainerId>,
+    ) {
+        let variable = self.variables[&id][copy];
+        if *builder.sdfg().ty(id) == Type::BOOL {
+            value = self.to_wide(builder, value);
+        }
+        if let Some(mask) = only {
+            value = self.blend(builder, mask, [value, variable]);
+        }
+        builder.push(Operation::copy(variable, value));
     }
 
     fn operand(&self, builder: &mut Builder, input: &Operand, mask: &Mask) -> Parts {
@@ -130,11 +142,34 @@ impl Widener<'_> {
             let one = Constant::Bits(scalar, 1);
             let one = self.broadcast(builder, Operand::Constant(one));
             inputs[1] = self.blend(builder, active, [inputs[1], one]);
+            if let Some(&Tasklet::Binary(op)) =
+                operation.as_tasklet().filter(|_| ty.lane().bytes() < Some(8))
+            {
+                return self.divide(builder, op, [inputs[0], inputs[1]]);
+            }
         }
         let result = builder.sdfg().add_variable("", ty);
         let inputs = inputs.into_iter().map(Operand::from).collect();
         builder.push(Operation { kind, inputs, output: Some(Place::Scalar(result)), ..*operation });
         result
+    }
+
+    /// Processors divide no vectors of integers. But a quotient of 32-bit numbers is never so near
+    /// an integer that rounding it to a `double` gets there.
+    fn divide(&self, builder: &mut Builder, op: BinaryOp, [a, b]: [ContainerId; 2]) -> ContainerId {
+        let (there, back) = match op {
+            BinaryOp::SDiv | BinaryOp::SRem => (CastOp::SiToFp, CastOp::FpToSi),
+            _ => (CastOp::UiToFp, CastOp::FpToUi),
+        };
+        let ty = builder.sdfg().ty(a).lane().clone();
+        let doubles = [a, b].map(|x| self.cast(builder, there, x, Type::Float(FloatKind::Double)));
+        let quotient = self.binary(builder, BinaryOp::FDiv, doubles);
+        let quotient = self.cast(builder, back, quotient, ty);
+        if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
+            return quotient;
+        }
+        let multiple = self.binary(builder, BinaryOp::Mul, [quotient, b]);
+        self.binary(builder, BinaryOp::Sub, [a, multiple])
     }
 
     fn offset(

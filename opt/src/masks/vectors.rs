@@ -5,11 +5,13 @@ use super::divergence::Divergence;
 use crate::Variables;
 use crate::transform::Shape;
 use docc_sdfg::{
-    Atom, BinaryOp, Builder, Call, CastOp, Condition, Constant, ContainerId, Effects, Expr,
-    FloatKind, IntPredicate, Label, MathFn, Operand, Operation, OperationKind, Place, Tasklet,
-    Type,
+    BinaryOp, Builder, Call, CastOp, Condition, Constant, ContainerId, Effects, Expr, FloatKind,
+    IntPredicate, Label, Operand, Operation, OperationKind, Place, Tasklet, Type,
 };
 use std::collections::BTreeMap;
+
+/// Of the lanes at which the estimate breaks even. Scalar code is often slower than that, as it waits for its results.
+const BREAK_EVEN: f64 = 0.7;
 
 /// One vector for each copy.
 pub type Parts = Vec<ContainerId>;
@@ -37,11 +39,13 @@ pub struct Widener<'a> {
     pub lane: ContainerId,
     pub shape: Shape,
     pub retreat: Label,
+    /// So many lanes, or fewer, do better one by one.
+    pub too_few: i128,
     pub varying: &'a Variables,
     /// Interleaved arrays, in which every lane has an element if one has.
     pub private: Variables,
     /// Masks are as wide as most values, which is how processors without mask registers want them.
-    mask_bits: u32,
+    pub mask_bits: u32,
     pub variables: BTreeMap<ContainerId, Parts>,
     /// By label, the lanes that have got to its end, where some may have gone further.
     pub arrivals: BTreeMap<Label, Parts>,
@@ -68,6 +72,7 @@ impl<'a> Widener<'a> {
             lane,
             shape,
             retreat,
+            too_few: (BREAK_EVEN * shape.iterations() as f64 / group.gain) as i128,
             varying,
             private,
             mask_bits,
@@ -213,86 +218,5 @@ impl<'a> Widener<'a> {
             Some(own) if own > bits => self.cast(builder, CastOp::Trunc, value, Type::Int(bits)),
             Some(_) => value,
         }
-    }
-
-    /// The terms that differ by lane, and the others.
-    fn split(&self, expr: &Expr) -> (Expr, Expr) {
-        let varies = |atom: &Atom| atom.mentions(&|id| self.varies(id));
-        let own = expr.terms().iter().filter(|term| term.0.iter().any(varies));
-        let own = Expr::from_terms(own.cloned());
-        (own.clone(), expr - own)
-    }
-
-    pub fn expr(&self, builder: &mut Builder, expr: &Expr, bits: u32, copy: usize) -> ContainerId {
-        let (own, shared) = self.split(expr);
-        let mut sum = self.broadcast(builder, Operand::Symbolic(shared, bits));
-        for (monomial, coefficient) in own.terms() {
-            let scale = Operand::Constant(Constant::int(bits, *coefficient));
-            let mut product = self.broadcast(builder, scale);
-            for atom in monomial {
-                let factor = self.atom(builder, atom, copy);
-                let factor = self.resized(builder, factor, bits);
-                product = self.binary(builder, BinaryOp::Mul, [product, factor]);
-            }
-            sum = self.binary(builder, BinaryOp::Add, [sum, product]);
-        }
-        sum
-    }
-
-    fn atom(&self, builder: &mut Builder, atom: &Atom, copy: usize) -> ContainerId {
-        let (a, b) = match atom {
-            Atom::Symbol(id) => return self.variable(builder, *id, copy),
-            Atom::Min(a, b) | Atom::Max(a, b) | Atom::FloorDiv(a, b) => (a, b),
-        };
-        let [x, y, one, sign] =
-            [a, b, &1.into(), &63.into()].map(|expr| self.expr(builder, expr, 64, copy));
-        match atom {
-            Atom::Min(..) => self.apply(builder, Tasklet::Math(MathFn::SMin), &[x, y]),
-            Atom::Max(..) => self.apply(builder, Tasklet::Math(MathFn::SMax), &[x, y]),
-            _ => {
-                let y = self.apply(builder, Tasklet::Freeze, &[y]);
-                let divisor = self.apply(builder, Tasklet::Math(MathFn::SMax), &[y, one]);
-                let remainder = self.binary(builder, BinaryOp::SRem, [x, divisor]);
-                let borrow = self.binary(builder, BinaryOp::AShr, [remainder, sign]);
-                let quotient = self.binary(builder, BinaryOp::SDiv, [x, divisor]);
-                self.binary(builder, BinaryOp::Add, [quotient, borrow])
-            }
-        }
-    }
-
-    /// As a mask, whatever the active lanes are.
-    pub fn condition(&self, b: &mut Builder, condition: &Condition, copy: usize) -> ContainerId {
-        let mut fold = |parts: &[Condition], op| {
-            let neutral = self.filled_mask(b, op == BinaryOp::And);
-            parts.iter().fold(neutral, |so_far, part| {
-                let own = self.condition(b, part, copy);
-                self.binary(b, op, [so_far, own])
-            })
-        };
-        let flags = match condition {
-            Condition::All(parts) => return fold(parts, BinaryOp::And),
-            Condition::Any(parts) => return fold(parts, BinaryOp::Or),
-            Condition::Not(inner) => {
-                let inner = self.condition(b, inner, copy);
-                return self.not(b, inner);
-            }
-            Condition::Flag(id) => self.variable(b, *id, copy),
-            Condition::Zero(expr) => self.sign(b, expr, IntPredicate::Eq, copy),
-            Condition::NonNegative(expr) => self.sign(b, expr, IntPredicate::Sge, copy),
-        };
-        self.to_mask(b, flags)
-    }
-
-    fn sign(&self, b: &mut Builder, expr: &Expr, test: IntPredicate, copy: usize) -> ContainerId {
-        let (own, shared) = self.split(expr);
-        let (lane, far) = (Expr::symbol(self.lane), Expr::constant(self.shape.iterations()));
-        // Lane numbers are small, so what they are compared with can be made narrow.
-        let (left, right, bits) = match own == lane || own == -&lane {
-            true if self.mask_bits < 64 => (own, -shared.minimum(&far).maximum(&-&far), 32),
-            true => (own, -shared, 64),
-            false => (expr.clone(), 0.into(), 64),
-        };
-        let sides = [left, right].map(|side| self.expr(b, &side, bits, copy));
-        self.compare(b, Tasklet::Compare(test), sides)
     }
 }
