@@ -33,8 +33,8 @@ impl Scheduler for Boundaries {
         nest.before.extend(split.before);
         nest.root = split.root;
         nest.improved("Reordered", "its boundary tests are split from its interior", NOMINAL_GAIN);
+        nest.is_tuned = split.is_finished && !is_serial;
         if split.is_in_registers {
-            nest.is_tuned = !is_serial;
             let description = "neighbouring outer iterations run in vector registers";
             nest.improved("Reordered", description, NOMINAL_GAIN);
         }

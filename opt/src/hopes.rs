@@ -1,10 +1,16 @@
 //! Raises a region again with what the guard may find true, where the plain form would gain nothing.
 
+use crate::raise::witnesses::{steering_loads, witness};
 use crate::raise::{Hopes, raise, raise_hoping};
 use crate::rounds::in_rounds;
-use crate::{Refusal, Variables, follow_constant_folding};
+use crate::{Refusal, Variables, follow_constant_folding, separate_looking_ahead, work};
 use docc_sdfg::{Assumption, Node, Operation, Sdfg, Storage, Tasklet, Type, visit};
+use std::collections::BTreeMap;
 use std::slice::from_ref;
+
+const MAX_WITNESSES: usize = 6;
+const MAX_WITNESS_ROUNDS: usize = 3;
+const MAX_WITNESSED_OPERATIONS: usize = 600;
 
 /// As `raise`, but with rows of one length, and in rounds, where the region's loop needs those.
 pub fn raise_hopefully(sdfg: &mut Sdfg) -> Result<(), Refusal> {
@@ -19,10 +25,52 @@ pub fn raise_hopefully(sdfg: &mut Sdfg) -> Result<(), Refusal> {
             (*sdfg, hopes) = (raised, even);
         }
     }
-    if let Some(unrolled) = in_rounds(literal, sdfg, hopes) {
+    if let Some(unrolled) = in_rounds(literal.clone(), sdfg, hopes) {
         *sdfg = unrolled;
+    } else if let Some(witnessed) = with_witnesses(literal, sdfg, hopes) {
+        *sdfg = witnessed;
     }
     Ok(())
+}
+
+/// With the loads under branches in the guard too, if only that tells the arrays apart. A call in
+/// which they come late then runs the original.
+fn with_witnesses(mut literal: Sdfg, plain: &Sdfg, hopes: Hopes) -> Option<Sdfg> {
+    let separates = |sdfg: &Sdfg| separate_looking_ahead(&mut sdfg.clone()).is_ok();
+    let is_modest = visit::operations(&plain.body).len() <= MAX_WITNESSED_OPERATIONS;
+    let mut loads = steering_loads(plain);
+    if loads.is_empty() || !is_modest || separates(plain) {
+        return None;
+    }
+    let mut reached = BTreeMap::new();
+    for _ in 0..MAX_WITNESS_ROUNDS {
+        for sites in loads {
+            let flag = witness(&mut literal, &sites)?;
+            reached.extend(sites.into_iter().map(|site| (site, flag)));
+            (literal.assumptions.len() <= 2 * MAX_WITNESSES).then_some(())?;
+        }
+        let raised = raise_hoping(&literal, Hopes { reached: Some(&reached), ..hopes })?;
+        // One load may give the next its address.
+        loads = steering_loads(&raised);
+        loads.retain(|sites| sites.iter().all(|site| !reached.contains_key(site)));
+        if loads.is_empty() {
+            return Some(raised)
+                .filter(|it| !is_sized_late(it) && !may_fold_loads(it) && separates(it));
+        }
+    }
+    None
+}
+
+/// Whether the work, which the caller works out, depends on an inspection.
+fn is_sized_late(sdfg: &Sdfg) -> bool {
+    let mut late = Variables::new();
+    for assumption in &sdfg.assumptions {
+        late.extend(visit::assigned(assumption.inspection()));
+        let mut is_late = false;
+        assumption.for_each_read(&mut |id| is_late |= late.contains(&id));
+        late.extend(assumption.assigned().filter(|_| is_late));
+    }
+    work::estimate(sdfg, &sdfg.body).mentions(&|id| late.contains(&id))
 }
 
 /// The first row's length may be a constant to LLVM, where the original's lengths are not.

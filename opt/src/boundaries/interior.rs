@@ -4,19 +4,19 @@ use super::limits::Limits;
 use super::sizes::Sizes;
 use super::values::Integer;
 use crate::Variables;
-use crate::bounds::{Range, Scope};
+use crate::bounds::Range;
 use crate::rewrite::substituted;
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Atom, Condition, ContainerId, Expr, Label, Loop, Memlet, Node, Sdfg, Type};
+use docc_sdfg::{Condition, ContainerId, Expr, Label, Loop, Memlet, Node, Sdfg, Type};
 use std::collections::BTreeMap;
-
-const MAX_TESTS: usize = 48;
 
 /// What becomes of the branches that depend only on the loops around.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rows {
     /// A row in which one goes the other way has no interior.
     Decided,
+    /// Nor has one whose index wraps round.
+    Unwrapped,
     Tested,
 }
 
@@ -37,8 +37,10 @@ pub struct Interior {
     pub tests: Vec<Expr>,
     /// Some test of the counter has been decided.
     pub is_simpler: bool,
+    /// Those about the row count too.
+    pub decisions: usize,
     /// The tests that hold only if some inner loop is short, with its counter.
-    windows: Vec<(Expr, ContainerId)>,
+    pub(super) windows: Vec<(Expr, ContainerId)>,
 }
 
 pub(super) struct Walker<'a> {
@@ -47,7 +49,7 @@ pub(super) struct Walker<'a> {
     pub found: Interior,
     /// All that the body sets.
     pub varying: Variables,
-    /// A flag's value is 0 or 1.
+    /// A flag's value is 0, 1, or a flag that the prelude sets.
     pub known: BTreeMap<ContainerId, Integer>,
     /// The inner loops around this point.
     pub loops: Vec<Range>,
@@ -55,7 +57,7 @@ pub(super) struct Walker<'a> {
     pub entries: Vec<Range>,
     /// The flags that branches depend on.
     pub steering: Variables,
-    /// Some iterations may not get here.
+    /// The original may not get here, if only because the interior is empty.
     pub is_conditional: bool,
 }
 
@@ -68,7 +70,15 @@ impl Interior {
             steering: steering_flags(sdfg, &counted.body),
             sdfg,
             place,
-            found: Interior { body, limits, prelude, tests, is_simpler: false, windows },
+            found: Interior {
+                body,
+                limits,
+                prelude,
+                tests,
+                is_simpler: false,
+                decisions: 0,
+                windows,
+            },
             varying: visit::assigned(&counted.body),
             known: BTreeMap::new(),
             loops: Vec::new(),
@@ -122,9 +132,8 @@ impl Walker<'_> {
     fn body(&mut self, body: &[Node]) -> Vec<Node> {
         let (was_conditional, mut nodes) = (self.is_conditional, Vec::new());
         for node in body {
-            let rewritten = self.node(node);
-            self.is_conditional |= visit::escapes(&rewritten);
-            nodes.extend(rewritten);
+            nodes.extend(self.node(node));
+            self.is_conditional |= visit::escapes(std::slice::from_ref(node));
             if nodes.last().is_some_and(Node::is_jump) {
                 break;
             }
@@ -140,9 +149,16 @@ impl Walker<'_> {
 
     /// Rewrites code that may not run, and keeps nothing that it learns there.
     fn aside(&mut self, body: &[Node]) -> Vec<Node> {
-        let saved = (self.known.clone(), std::mem::replace(&mut self.is_conditional, true));
+        let known = self.known.clone();
+        let rewritten = self.conditional(body);
+        self.known = known;
+        rewritten
+    }
+
+    fn conditional(&mut self, body: &[Node]) -> Vec<Node> {
+        let was_conditional = std::mem::replace(&mut self.is_conditional, true);
         let rewritten = self.body(body);
-        (self.known, self.is_conditional) = saved;
+        self.is_conditional = was_conditional;
         rewritten
     }
 
@@ -166,8 +182,8 @@ impl Walker<'_> {
             }
             Node::Loop(inner) => self.inner_loop(inner).into(),
             Node::IfElse { condition, then, otherwise } => match self.condition(condition) {
-                holds if holds == Condition::TRUE => return self.body(then),
-                holds if holds == Condition::FALSE => return self.body(otherwise),
+                holds if holds == Condition::TRUE => return self.conditional(then),
+                holds if holds == Condition::FALSE => return self.conditional(otherwise),
                 condition => {
                     let (then, otherwise) = (self.aside(then), self.aside(otherwise));
                     self.forget(&then);
@@ -180,6 +196,7 @@ impl Walker<'_> {
     }
 
     fn inner_loop(&mut self, inner: &Loop) -> Loop {
+        let written = Range::of(inner);
         let (start, end) = (self.settle(&inner.start), self.settle(&inner.end));
         let mut inner = Loop { start, end, ..inner.clone() };
         // A window that moves with the counter becomes one of offsets from it.
@@ -195,7 +212,10 @@ impl Walker<'_> {
         }
         self.forget(&inner.body);
         self.loops.push(Range::of(&inner));
-        let body = self.body(&inner.body);
+        let body = match written == Range::of(&inner) {
+            true => self.body(&inner.body),
+            false => self.conditional(&inner.body),
+        };
         self.loops.pop();
         self.forget(&inner.body);
         inner.around(body)
@@ -222,116 +242,6 @@ impl Walker<'_> {
                 Condition::any(parts.iter().map(|part| self.condition(part)).collect::<Vec<_>>())
             }
         }
-    }
-
-    /// The expression with what is known of its variables, and without extrema of the counter.
-    pub fn settle(&mut self, expr: &Expr) -> Expr {
-        let mut terms = Expr::default();
-        for (monomial, coefficient) in expr.terms() {
-            let mut product = Expr::constant(*coefficient);
-            for atom in monomial {
-                product = product * self.settle_atom(atom);
-                if !product.is_small() {
-                    return expr.clone();
-                }
-            }
-            terms = terms + product;
-        }
-        if terms.is_small() { terms } else { expr.clone() }
-    }
-
-    fn settle_atom(&mut self, atom: &Atom) -> Expr {
-        match atom {
-            Atom::Symbol(id) => {
-                let value = self
-                    .signed(&(*id).into())
-                    .filter(|value| value.expr.uses(self.counter()) || value.needs.is_empty());
-                let value = value.filter(|value| self.require(&value.needs).is_some());
-                value.map_or((*id).into(), |value| value.expr)
-            }
-            Atom::FloorDiv(a, b) => self.settle(a).floor_div(&self.settle(b)),
-            Atom::Min(a, b) | Atom::Max(a, b) => {
-                let (a, b, is_max) =
-                    (self.settle(a), self.settle(b), matches!(atom, Atom::Max(..)));
-                match self.is_greater(&a, &b, &[]) {
-                    Some(is_greater) if is_greater == is_max => a,
-                    Some(_) => b,
-                    None if is_max => a.maximum(&b),
-                    None => a.minimum(&b),
-                }
-            }
-        }
-    }
-
-    /// Where they are equal, either answer will do.
-    pub fn is_greater(&mut self, a: &Expr, b: &Expr, needs: &[Expr]) -> Option<bool> {
-        let gap = a - b;
-        self.choose(&gap, [gap.clone(), -&gap], needs, false)
-    }
-
-    /// Whether it is at least zero in the interior, which is made to fit the answer.
-    pub fn sign(&mut self, expr: &Expr, needs: &[Expr], is_branch: bool) -> Option<bool> {
-        self.choose(expr, [expr.clone(), -expr - 1], needs, is_branch)
-    }
-
-    pub fn is_zero(&mut self, expr: &Expr, needs: &[Expr], is_branch: bool) -> Option<bool> {
-        self.choose(expr, [expr - 1, -expr - 1], needs, is_branch).map(|_| false)
-    }
-
-    /// Requires the likelier of two limits, and says whether that is the first.
-    fn choose(
-        &mut self,
-        test: &Expr,
-        sides: [Expr; 2],
-        needs: &[Expr],
-        is_branch: bool,
-    ) -> Option<bool> {
-        let is_own = test.uses(self.counter());
-        let is_of_row = is_branch
-            && self.place.rows == Rows::Decided
-            && test.mentions(&|id| self.place.sizes.is_outer_counter(id));
-        (is_own && self.place.sizes.may_be_boundary(test) || !is_own && is_of_row).then_some(())?;
-        let shape = test - test.constant_term();
-        if !self.found.tests.contains(&shape) && self.found.tests.len() < MAX_TESTS {
-            self.found.tests.push(shape);
-        }
-        let holds = self.place.sizes.typical(test) >= 0.0;
-        self.require(&[needs, &[sides[usize::from(!holds)].clone()]].concat())?;
-        self.note_decision(test);
-        Some(holds)
-    }
-
-    pub fn note_decision(&mut self, test: &Expr) {
-        if test.uses(self.counter()) {
-            self.found.is_simpler = true;
-            let is_open = |range: &&Range| {
-                test.uses(range.counter) && (&range.end - &range.start).as_constant().is_none()
-            };
-            let open = self.loops.iter().filter(is_open);
-            self.found.windows.extend(open.map(|range| (test.clone(), range.counter)));
-        }
-    }
-
-    /// Narrows the interior to where none of these is ever negative, if that leaves most of the loop.
-    pub fn require(&mut self, all: &[Expr]) -> Option<()> {
-        if all.is_empty() {
-            return Some(());
-        }
-        let loops = [self.entries.clone(), self.loops.clone()].concat();
-        let scope = Scope { loops, conditions: Vec::new() };
-        let mut limits = Vec::new();
-        for expr in all {
-            let least = scope.lower_bound(expr, &mut limits)?;
-            limits.push(least);
-        }
-        let is_usable = |limit: &Expr| {
-            !limit.mentions(&|id| self.varying.contains(&id))
-                && self.place.sizes.is_mostly_non_negative(limit)
-        };
-        let is_closed =
-            |expr: &Expr| !expr.mentions(&|id| self.varying.contains(&id) && !scope.is_counter(id));
-        (all.iter().all(is_closed) && limits.iter().all(is_usable)).then_some(())?;
-        self.found.limits.add(self.sdfg, limits)
     }
 }
 

@@ -1,11 +1,14 @@
 //! Splits a loop into an interior, where its boundary tests all go one way, and two edges.
 //!
 //! Which way that is, is a guess. The interior's bounds are computed from the guess, and the edges
-//! run the original body, in the original order. So a wrong guess only leaves the interior empty.
+//! run the original body. So a wrong guess only leaves the interior empty.
 
+mod centres;
 mod constants;
+mod decisions;
 mod interior;
 mod limits;
+mod pieces;
 mod registers;
 mod sizes;
 mod tables;
@@ -16,23 +19,19 @@ use crate::bounds::{Range, Scope};
 use crate::transform::Site;
 use crate::{Variables, liveness, without_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{
-    Builder, Condition, Expr, Loop, LoopKind, Memlet, Node, Reduction, Schedule, Sdfg,
-};
+use docc_sdfg::{Builder, Effects, Expr, Loop, Memlet, Node, Reduction, Sdfg};
 use interior::{Interior, Place, Rows};
+use pieces::Plan;
 use registers::Registers;
 use sizes::Sizes;
 use std::collections::BTreeSet;
 
 /// A shorter loop is mostly edge.
 const MIN_LENGTH: i128 = 16;
-/// In all the loops that are split in one nest. Each operation is compiled three times.
+/// In all the loops that are split in one nest. Each operation is compiled at least twice.
 const MAX_OPERATIONS: usize = 800;
 const MAX_GUESSES: usize = 5;
 const MAX_LOOPS: usize = 64;
-const PIECES_PER_WORKER: i128 = 4;
-/// Pieces of an outermost loop start at multiples of this, which keeps vectors whole.
-const PIECE_UNIT: i128 = 64;
 
 pub struct Split {
     /// What must run before the root.
@@ -40,6 +39,8 @@ pub struct Split {
     pub root: Loop,
     /// Some interior already runs in vector registers.
     pub is_in_registers: bool,
+    /// The others are for LLVM to vectorise, so nothing around them should run in lanes.
+    pub is_finished: bool,
 }
 
 /// The nest with each of its loops split that has boundary tests and no such loop inside it.
@@ -60,39 +61,46 @@ pub fn split_boundaries(
         sdfg: &mut trial,
         stores: tables::stores(&whole),
         vector_bytes,
+        varying: visit::assigned(&whole),
+        takes_serial_loops: false,
+        is_finished: true,
         room: MAX_OPERATIONS,
         is_in_registers: false,
     };
     let (mut before, mut split) = (Vec::new(), root.clone());
-    if !splitter.inside(&site.scope, &site.live_after, &mut split) {
-        let plan = splitter.plan(&site.scope, &site.live_after, root)?;
-        let workers = workers(splitter.sdfg);
-        before = Builder::nodes(splitter.sdfg, |builder| plan.emit_in_pieces(builder, &workers));
-        let Some(Node::Loop(pieces)) = before.pop() else { unreachable!("it was added last") };
-        split = Loop { location: root.location, ..pieces };
+    let (scope, live) = (&site.scope, &site.live_after);
+    if !splitter.inside(scope, live, &mut split) {
+        if let Some(plan) = splitter.plan(scope, live, root) {
+            let workers = workers(splitter.sdfg);
+            before =
+                Builder::nodes(splitter.sdfg, |builder| plan.emit_in_pieces(builder, &workers));
+            let Some(Node::Loop(pieces)) = before.pop() else { unreachable!("it was added last") };
+            split = Loop { location: root.location, ..pieces };
+        } else {
+            // These come last, since most are the windows of a map around them.
+            splitter.takes_serial_loops = true;
+            splitter.inside(scope, live, &mut split).then_some(())?;
+        }
     }
-    let is_in_registers = splitter.is_in_registers;
+    let Splitter { is_in_registers, is_finished, .. } = splitter;
     if constants::may_fold(&trial, &whole) {
         return None;
     }
     *sdfg = trial;
-    Some(Split { before, root: split, is_in_registers })
+    Some(Split { before, root: split, is_in_registers, is_finished })
 }
 
 struct Splitter<'a> {
     sdfg: &'a mut Sdfg,
     /// All the nest's, if it has no other effect on memory.
     stores: Option<Vec<Memlet>>,
+    /// All that the nest sets.
+    varying: Variables,
+    takes_serial_loops: bool,
+    is_finished: bool,
     vector_bytes: u64,
     room: usize,
     is_in_registers: bool,
-}
-
-/// How one loop is to be split.
-struct Plan<'a> {
-    original: &'a Loop,
-    interior: Interior,
-    registers: Option<Registers>,
 }
 
 impl Splitter<'_> {
@@ -144,6 +152,7 @@ impl Splitter<'_> {
         if original.extent().as_constant().is_some_and(|length| length < MIN_LENGTH)
             || original.bounds_mention(&|id| assigned.contains(&id))
             || size > self.room
+            || original.schedule().is_none() && !self.takes_serial_loops
         {
             return None;
         }
@@ -164,10 +173,32 @@ impl Splitter<'_> {
             }
         } else {
             interior.body = without_dead_code(unrolled, &live);
+            if centres::has_narrow_branches(&interior.body) {
+                interior = self.with_centres_loaded(scope, &live, original).unwrap_or(interior);
+            }
         }
         self.room -= size;
         self.is_in_registers |= registers.is_some();
-        Some(Plan { original, interior, registers })
+        let is_plain =
+            visit::operations(&interior.body).iter().all(|op| op.effects() == Effects::None);
+        let is_finished = registers.is_some() || is_plain && !visit::has_loop(&interior.body);
+        self.is_finished &= is_finished && original.schedule().is_some();
+        let stride = pieces::stride(&interior.body, original.counter)
+            .filter(|id| is_finished && !assigned.contains(id));
+        Some(Plan { original, interior, registers, stride })
+    }
+
+    fn with_centres_loaded(
+        &mut self,
+        scope: &Scope,
+        live: &Variables,
+        counted: &Loop,
+    ) -> Option<Interior> {
+        let interior = self.best_interior(scope, live, counted, Rows::Unwrapped)?;
+        let unrolled = without_dead_code(unroll::unrolled(&interior.body), live);
+        let stores = self.stores.as_deref().filter(|_| !visit::has_loop(&unrolled))?;
+        let body = centres::loaded_first(self.sdfg, &unrolled, counted.counter, stores)?;
+        Some(Interior { body, ..interior })
     }
 
     /// Of some guesses at which parameters are large, the one that leaves most accesses moving forwards.
@@ -188,7 +219,7 @@ impl Splitter<'_> {
             let next = sizes.after_seeing(&interior.tests);
             if interior.is_simpler {
                 interior.body = without_dead_code(interior.body, live);
-                let score = forward_accesses(&interior.body, counted);
+                let score = (forward_accesses(&interior.body, counted), interior.decisions);
                 if best.as_ref().is_none_or(|(most, _)| score > *most) {
                     best = Some((score, interior));
                 }
@@ -196,9 +227,10 @@ impl Splitter<'_> {
             let Some(next) = next else { break };
             sizes = next;
         }
-        let (_, interior) = best.filter(|(score, _)| *score > 0)?;
+        let (_, interior) = best.filter(|(score, _)| score.0 > 0)?;
         // Such bounds would keep the loops around a serial one from running in lanes.
-        let is_uniform = !interior.limits.move_with(&|id| scope.is_counter(id));
+        let is_uniform =
+            !interior.limits.move_with(&|id| id != counted.counter && self.varying.contains(&id));
         (interior.slides_its_windows(counted.counter)
             && (counted.schedule().is_some() || is_uniform))
             .then_some(interior)
@@ -212,45 +244,4 @@ fn forward_accesses(body: &[Node], counted: &Loop) -> usize {
     };
     let memlets = visit::operations(body).into_iter().flat_map(|operation| operation.memlets());
     memlets.filter(is_forward).map(|one| (one.base, &one.subset)).collect::<BTreeSet<_>>().len()
-}
-
-impl Plan<'_> {
-    fn emit(&self, builder: &mut Builder, range: std::ops::Range<Expr>) {
-        let Plan { original, interior, registers } = self;
-        let (start, end) = (builder.define("start", range.start), builder.define("end", range.end));
-        let needed = &visit::read(&interior.body) | &interior.limits.symbols();
-        let prelude = without_dead_code(interior.prelude.clone(), &needed);
-        builder.extend(tables::only_if_reached(prelude, Condition::less(&start, &end)));
-        let (low, high) = interior.limits.emit(builder, &start, &end);
-        // The edges are too short for lanes.
-        let edge = |start, end| Loop { kind: LoopKind::For, start, end, ..Loop::clone(original) };
-        builder.push(edge(start, low.clone()));
-        let kind = match original.is_map() {
-            true => LoopKind::Map(Schedule::sequential()),
-            false => LoopKind::For,
-        };
-        let middle =
-            Loop { kind, start: low, end: high.clone(), ..original.around(interior.body.clone()) };
-        let reached = match registers {
-            Some(registers) => registers.emit(builder, &middle),
-            None => {
-                builder.push(middle);
-                high
-            }
-        };
-        builder.push(edge(reached, end));
-    }
-
-    /// Each piece has edges of its own, mostly empty, so workers share the loop whatever the guess.
-    fn emit_in_pieces(&self, builder: &mut Builder, workers: &Expr) {
-        let Loop { kind, start, end, .. } = self.original;
-        let extent = builder.define("extent", (end - start).maximum(&0.into()));
-        let units = extent.ceil_div(&(workers * PIECES_PER_WORKER * PIECE_UNIT));
-        let width = builder.define("width", units.maximum(&1.into()) * PIECE_UNIT);
-        builder.counted(kind.clone(), "piece", 0.into()..extent.ceil_div(&width), |builder, at| {
-            let first = builder.define("first", start + at * &width);
-            let last = &first + width.minimum(&(end - &first));
-            self.emit(builder, first..last);
-        });
-    }
 }

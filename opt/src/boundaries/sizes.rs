@@ -73,7 +73,10 @@ impl Sizes {
             own.iter().any(|test| test.uses(range.counter))
                 && added(&range.end).any(|size| own.iter().any(|test| test.uses(size)))
         };
-        !is_tested(&self.own) && self.around.loops.iter().any(is_tested)
+        let is_centred = self.own.start.symbols().into_iter().any(|id| {
+            self.own.start.slope(id).is_some_and(|slope| Some(-slope) == self.own.end.slope(id))
+        });
+        is_centred || !is_tested(&self.own) && self.around.loops.iter().any(is_tested)
     }
 
     /// The next guess, given the expressions whose signs the body tests.
@@ -82,7 +85,8 @@ impl Sizes {
         let mut likely: Variables =
             ends.filter(|&id| tests.iter().any(|test| test.uses(id))).collect();
         // One index is tested against both ends of its array.
-        let gaps = tests.iter().flat_map(|a| tests.iter().flat_map(move |b| [a - b, a + b]));
+        let gaps =
+            tests.iter().flat_map(|a| tests.iter().flat_map(move |b| [a - b, a + b, -a - b]));
         likely.extend(gaps.filter_map(|gap| (&gap - gap.constant_term()).as_symbol()));
         let thresholds = tests.iter().filter_map(|test| {
             let sign = test.slope(self.own.counter)?.leading_term()?.1.signum();

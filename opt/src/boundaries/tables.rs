@@ -3,10 +3,11 @@
 
 use super::interior::Walker;
 use super::values::Integer;
+use crate::Variables;
 use crate::bounds::{Range, Scope};
 use docc_sdfg::{
-    BinaryOp, Condition, ContainerId, Effects, Expr, Loop, Memlet, Node, Operand, Operation,
-    Tasklet, Type, visit,
+    BinaryOp, Condition, Constant, ContainerId, Effects, Expr, Loop, Memlet, Node, Operand,
+    Operation, Sdfg, Tasklet, Type, visit,
 };
 
 /// All that some nodes write, if that is known.
@@ -17,24 +18,36 @@ pub fn stores(body: &[Node]) -> Option<Vec<Memlet>> {
     operations.iter().all(is_known).then(|| written.collect())
 }
 
-/// The prelude, with its loads made only if the loop runs.
-pub fn only_if_reached(prelude: Vec<Node>, runs: Condition) -> Vec<Node> {
-    let guarded = |node| match node {
-        Node::Loop(_) => Node::when(runs.clone(), vec![node]),
-        other => other,
+/// The prelude, which may load and divide, only if the loop runs.
+pub fn only_if_reached(
+    prelude: Vec<Node>,
+    runs: Condition,
+    needed: &Variables,
+    sdfg: &Sdfg,
+) -> Vec<Node> {
+    let zero = |&id: &ContainerId| {
+        Operation::copy(id, Operand::Constant(Constant::Zero(sdfg.ty(id).clone())))
     };
-    prelude.into_iter().map(guarded).collect()
+    let defaults = Node::Block(visit::assigned(&prelude).intersection(needed).map(zero).collect());
+    if prelude.is_empty() { prelude } else { vec![defaults, Node::when(runs, prelude)] }
 }
 
 impl Walker<'_> {
-    /// Repeats before the loop an operation that cannot trap, on values that never change.
+    /// Repeats before the loop an operation on values that never change.
     pub(super) fn hoist(&mut self, operation: &Operation, ty: &Type) -> Option<Integer> {
         let tasklet = operation.as_tasklet()?.clone();
-        let cannot_trap = match (&tasklet, operation.inputs.as_slice()) {
+        let is_never_empty = |it: &Range| (&it.end - &it.start).as_constant() > Some(0);
+        let is_certain = !self.is_conditional
+            && self.found.decisions == 0
+            && self.loops.iter().all(is_never_empty);
+        let is_safe = match (&tasklet, operation.inputs.as_slice()) {
             (Tasklet::Binary(op), [_, divisor]) if op.is_integer_division() => {
-                matches!(divisor, Operand::Constant(value) if value.signed() > Some(0))
+                is_certain
+                    || matches!(divisor, Operand::Constant(value) if value.signed() > Some(0))
             }
-            (other, _) => matches!(other, Tasklet::Binary(_) | Tasklet::Math(_)),
+            (other, _) => {
+                matches!(other, Tasklet::Binary(_) | Tasklet::Math(_) | Tasklet::Compare(_))
+            }
         };
         let fixed = |input: &Operand| {
             let value = self.integer(input).filter(|value| value.needs.is_empty())?;
@@ -42,9 +55,24 @@ impl Walker<'_> {
             self.is_fixed(&value.expr).then_some(Operand::Symbolic(value.expr, bits))
         };
         let inputs = operation.inputs.iter().map(fixed).collect::<Option<_>>()?;
-        let copy = cannot_trap.then(|| self.sdfg.add_variable("", ty.clone()))?;
+        let copy = is_safe.then(|| self.sdfg.add_variable("", ty.clone()))?;
         self.found.prelude.push(Operation::tasklet(copy, tasklet, inputs).into());
         Some(Integer::exactly(copy.into()))
+    }
+
+    /// A choice that stays put, between indices a fixed distance apart, is an offset.
+    pub(super) fn fixed_choice(&mut self, operation: &Operation) -> Option<Integer> {
+        let (Tasklet::Select, [flag, a, b]) = (operation.as_tasklet()?, &operation.inputs[..])
+        else {
+            return None;
+        };
+        let flag = self.known.get(&flag.as_scalar()?)?.expr.as_symbol()?;
+        let (a, b) = (self.integer(a)?, self.integer(b)?);
+        let gap = Some(&a.expr - &b.expr).filter(|gap| self.is_fixed(gap))?;
+        let offset = self.sdfg.add_variable("", Type::INDEX);
+        let inputs = vec![flag.into(), Operand::index(gap), Operand::index(0.into())];
+        self.found.prelude.push(Operation::tasklet(offset, Tasklet::Select, inputs).into());
+        Some(a.combine(&b, &b.expr + offset))
     }
 
     /// For a size that is already required to be positive.
@@ -57,7 +85,11 @@ impl Walker<'_> {
     }
 
     /// A variable for what a load yields, if all that it can yield may be looked at before the loop.
-    pub(super) fn table_entry(&mut self, operation: &Operation) -> Option<ContainerId> {
+    pub(super) fn table_entry(
+        &mut self,
+        operation: &Operation,
+        is_as_written: bool,
+    ) -> Option<ContainerId> {
         let (loaded, from) = operation.as_load()?;
         let scope = Scope { loops: self.loops.clone(), conditions: Vec::new() };
         let varies =
@@ -68,7 +100,7 @@ impl Walker<'_> {
             || self.loops.iter().any(|it| it.start.mentions(&varies) || it.end.mentions(&varies))
             || !from.is_ordinary()
             || !is_unwritten
-            || self.is_conditional && !self.is_constant_throughout(from, &scope)
+            || (self.is_conditional || !is_as_written) && !self.is_constant_throughout(from, &scope)
         {
             return None;
         }
@@ -81,11 +113,9 @@ impl Walker<'_> {
             set(least, Expr::symbol(least).minimum(&entry.into())),
             set(greatest, Expr::symbol(greatest).maximum(&entry.into())),
         ];
-        let once = self.sdfg.add_variable("", Type::INDEX);
-        let once = Range { counter: once, start: 0.into(), end: 1.into() };
         let around =
             |body, Range { counter, start, end }| Loop::new(counter, start, end, vec![body]).into();
-        let scan = self.loops.iter().cloned().rev().chain([once]).fold(Node::Block(look), around);
+        let scan = self.loops.iter().cloned().rev().fold(Node::Block(look), around);
         // Offsets lie on both sides of zero, or near enough.
         self.found
             .prelude

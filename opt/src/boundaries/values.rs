@@ -1,6 +1,6 @@
 //! The values of integer operations in the interior, where selects, extrema and remainders are decided.
 
-use super::interior::Walker;
+use super::interior::{Rows, Walker};
 use crate::bounds::{LARGE, interval};
 use docc_sdfg::{
     BinaryOp, CastOp, Constant, Expr, Flags, IntPredicate, MathFn, Operand, Operation, Tasklet,
@@ -25,7 +25,7 @@ impl Integer {
         Integer { expr, is_exact: true, needs: Vec::new() }
     }
 
-    fn combine(&self, other: &Integer, expr: Expr) -> Integer {
+    pub fn combine(&self, other: &Integer, expr: Expr) -> Integer {
         let mut needs = self.needs.clone();
         needs.extend(other.needs.iter().filter(|need| !self.needs.contains(need)).cloned());
         Integer { expr, is_exact: self.is_exact && other.is_exact, needs }
@@ -64,7 +64,7 @@ impl Walker<'_> {
     pub(super) fn flag(&self, operand: &Operand) -> Option<bool> {
         match operand {
             Operand::Constant(value) => Some(value.signed()? != 0),
-            _ => Some(!self.known.get(&operand.as_scalar()?)?.expr.is_zero()),
+            _ => Some(self.known.get(&operand.as_scalar()?)?.expr.as_constant()? != 0),
         }
     }
 
@@ -99,6 +99,11 @@ impl Walker<'_> {
         for expr in operation.memlets_mut().flat_map(|memlet| memlet.subset.exprs_mut()) {
             *expr = self.settle(expr);
         }
+        for input in &mut operation.inputs {
+            if let Operand::Symbolic(expr, _) = input {
+                *expr = self.settle(expr);
+            }
+        }
         let Some(output) = operation.assigned() else { return vec![operation] };
         let ty = self.sdfg.ty(output).clone();
         if let Some(result) = self.decide(&operation, &ty) {
@@ -109,10 +114,12 @@ impl Walker<'_> {
             Type::BOOL if operation.as_tasklet() == Some(&Tasklet::Copy) => {
                 self.flag(&operation.inputs[0]).map(|set| Integer::exactly(i128::from(set).into()))
             }
+            Type::BOOL => self.hoist(&operation, &ty),
             Type::Int(2..=64) => {
                 let value = self.evaluate(&operation).or_else(|| self.hoist(&operation, &ty));
+                let value = value.or_else(|| self.fixed_choice(&operation));
                 value.or_else(|| {
-                    let entry = self.table_entry(&operation)?;
+                    let entry = self.table_entry(&operation, operation == *original)?;
                     operations.push(Operation::copy(entry, output));
                     Some(Integer::exactly(entry.into()))
                 })
@@ -137,6 +144,9 @@ impl Walker<'_> {
             return Some(Operand::Symbolic(magnitude, ty.int_bits()?));
         }
         match (operation.as_tasklet()?, ty) {
+            (Tasklet::Select, &Type::BOOL) if self.flag(&inputs[0]).is_none() => {
+                self.flag(&inputs[1]).filter(|&set| self.flag(&inputs[2]) == Some(set)).map(bit)
+            }
             (Tasklet::Select, _) => {
                 Some(inputs[if self.flag(&inputs[0])? { 1 } else { 2 }].clone())
             }
@@ -211,7 +221,12 @@ impl Walker<'_> {
     /// In the interior an index has gone round the same number of times throughout.
     fn remainder(&mut self, index: &Expr, size: &Expr, mut needs: Vec<Expr>) -> Option<Expr> {
         let is_plausible = self.is_fixed(size) && self.place.sizes.may_be_boundary(size);
-        (index.uses(self.counter()) && is_plausible).then_some(())?;
+        let is_of_row = self.place.rows == Rows::Unwrapped
+            && index.mentions(&|id| self.place.sizes.is_outer_counter(id));
+        ((index.uses(self.counter()) || is_of_row) && is_plausible).then_some(())?;
+        if !index.uses(self.counter()) {
+            self.note_test(size);
+        }
         let turns = (self.place.sizes.typical(index) / self.place.sizes.typical(size)).floor();
         (0.0..=MAX_TURNS).contains(&turns).then_some(())?;
         let rest = index - size * turns as i128;

@@ -28,7 +28,8 @@ struct Invariant {
 /// When the guard may run an operation.
 struct Safety {
     when: Condition,
-    /// That is so because the original gets there in the first iteration of every loop.
+    /// That is so because the original gets there in the first iteration of every loop, or has been
+    /// seen to get there before any store that matters.
     is_first: bool,
 }
 
@@ -139,7 +140,7 @@ impl Raiser<'_> {
         let parameter = self.invariants.all[index].operation.assigned()?;
         if !self.guessing && !self.invariants.all[index].is_placed {
             let operation = &self.invariants.all[index].operation;
-            let mut safety = self.safety(operation, needs)?;
+            let mut safety = self.safety(site, operation, needs)?;
             // A library node reads what all the iterations do.
             safety.is_first &= operation.as_tasklet().is_some();
             if !safety.is_first {
@@ -171,9 +172,13 @@ impl Raiser<'_> {
     }
 
     /// For an operation that stands here.
-    fn safety(&self, operation: &Operation, needs: &Needs) -> Option<Safety> {
+    fn safety(&self, site: ContainerId, operation: &Operation, needs: &Needs) -> Option<Safety> {
         let always = Safety { when: Condition::TRUE, is_first: true };
-        let reached = if self.may_trap(operation) { self.reached()? } else { always };
+        let seen = || {
+            let flag = self.hopes.reached?.get(&site)?;
+            Some(Safety { when: Condition::Flag(*flag), is_first: true })
+        };
+        let reached = if self.may_trap(operation) { self.reached().or_else(seen)? } else { always };
         let when = Condition::all(needs.iter().map(|(_, need)| need.clone()).chain([reached.when]));
         let is_checkable = when != Condition::FALSE && !when.mentions(&|id| !self.is_parameter(id));
         is_checkable.then_some(Safety { when, ..reached })

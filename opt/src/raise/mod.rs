@@ -5,6 +5,7 @@
 //! counters are first guessed, with no care for wrapping, and then checked while its body is
 //! rewritten. A guess that fails is struck off, and the whole region is raised again.
 
+mod clamps;
 mod environment;
 mod evaluate;
 mod invariants;
@@ -13,10 +14,12 @@ mod loops;
 mod trip_count;
 mod turns;
 mod value;
+pub(crate) mod witnesses;
 
 use crate::bounds::Scope;
 use crate::rounds::{Cell, Turns};
 use crate::{Refusal, Variables, liveness, remove_dead_code};
+use clamps::Clamp;
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Operand, Operation, Sdfg, Subset};
 use environment::Environment;
@@ -45,6 +48,8 @@ pub(crate) struct Hopes<'a> {
     pub turns: Option<&'a Turns>,
     /// With these variables, which may hold a row's end, a table's rows have one length.
     pub row_limits: Option<&'a Variables>,
+    /// For the variables of some loads under branches, a flag that the original is sure to get there.
+    pub reached: Option<&'a BTreeMap<ContainerId, ContainerId>>,
 }
 
 /// A counted loop that is being rewritten.
@@ -75,6 +80,8 @@ struct Raiser<'a> {
     steps: usize,
     hopes: Hopes<'a>,
     row_pointers: RowPointers,
+    /// By the variable that they set.
+    clamps: BTreeMap<ContainerId, Clamp>,
     is_in_rounds: bool,
     /// Without these, a step may take other branches and addresses than it has been given.
     settled_on: Needs,
@@ -111,6 +118,7 @@ pub(crate) fn raise_hoping(sdfg: &Sdfg, hopes: Hopes) -> Option<Sdfg> {
             steps: 0,
             hopes,
             row_pointers: RowPointers::default(),
+            clamps: BTreeMap::new(),
             is_in_rounds: false,
             settled_on: Needs::default(),
         };
@@ -118,6 +126,7 @@ pub(crate) fn raise_hoping(sdfg: &Sdfg, hopes: Hopes) -> Option<Sdfg> {
         if raiser.steps > MAX_STEPS || hopes.turns.is_some() && !raiser.is_in_rounds {
             break;
         }
+        raiser.place_clamps(&mut body);
         raiser.sdfg.assumptions.extend(raiser.invariants.assumptions());
         raiser.strike_off_overwritten_loads();
         raiser.strike_off_unsafe_operations(&body);
@@ -272,6 +281,7 @@ impl Raiser<'_> {
         if let Some(settled) = self.hopes.turns.and_then(|_| self.settle(&operation)) {
             operation = Operation::copy(output, settled).at(operation.location);
         }
+        self.note_clamp(&operation, output);
         let twin = self.hoist(&operation, &needs);
         let value = self.evaluate(&operation, output).or_else(|| self.opaque(twin.as_ref()?));
         let value = value.or_else(|| self.remainder_in_step(&operation).map(Value::Integer));
