@@ -70,7 +70,7 @@ impl Walker<'_> {
         is_branch: bool,
     ) -> Option<bool> {
         let is_own = test.uses(self.counter());
-        let is_of_row = is_branch
+        let is_of_row = (is_branch || self.place.rows == Rows::Unwrapped)
             && self.place.rows != Rows::Tested
             && test.mentions(&|id| self.place.sizes.is_outer_counter(id));
         (is_own && self.place.sizes.may_be_boundary(test) || !is_own && is_of_row).then_some(())?;

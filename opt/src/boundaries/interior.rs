@@ -5,7 +5,7 @@ use super::sizes::Sizes;
 use super::values::Integer;
 use crate::Variables;
 use crate::bounds::Range;
-use crate::rewrite::substituted;
+use crate::rewrite::{Renaming, substituted};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Condition, ContainerId, Expr, Label, Loop, Memlet, Node, Sdfg, Type};
 use std::collections::BTreeMap;
@@ -33,6 +33,8 @@ pub struct Interior {
     pub limits: Limits,
     /// Computes what the body and the limits read besides.
     pub prelude: Vec<Node>,
+    /// For some divisions, the prelude's variable with the result in every iteration.
+    pub quotients: Renaming,
     /// The expressions whose signs the original looks at, without their constants.
     pub tests: Vec<Expr>,
     /// Some test of the counter has been decided.
@@ -64,7 +66,7 @@ pub(super) struct Walker<'a> {
 impl Interior {
     pub fn find(sdfg: &mut Sdfg, place: Place) -> Interior {
         let counted = place.counted;
-        let (body, prelude, tests, windows) = Default::default();
+        let (body, prelude, quotients, tests, windows) = Default::default();
         let limits = Limits::new(counted.counter);
         let mut walker = Walker {
             steering: steering_flags(sdfg, &counted.body),
@@ -74,6 +76,7 @@ impl Interior {
                 body,
                 limits,
                 prelude,
+                quotients,
                 tests,
                 is_simpler: false,
                 decisions: 0,

@@ -35,18 +35,15 @@ impl Plan<'_> {
     pub fn emit(&self, builder: &mut Builder, range: std::ops::Range<Expr>) {
         let Plan { original, interior, .. } = self;
         let (start, end) = (builder.define("start", range.start), builder.define("end", range.end));
-        let needed = &visit::read(&interior.body) | &interior.limits.symbols();
+        let whole = tables::without_divisions(&original.body, &interior.quotients);
+        let mut needed = &visit::read(&interior.body) | &interior.limits.symbols();
+        needed.extend(interior.quotients.values());
         let prelude = without_dead_code(interior.prelude.clone(), &needed);
-        let prelude = tables::only_if_reached(
-            prelude,
-            Condition::less(&start, &end),
-            &needed,
-            builder.sdfg(),
-        );
-        builder.extend(prelude);
+        tables::emit_prelude(builder, prelude, &start, &end);
         let (low, high) = interior.limits.emit(builder, &start, &end);
         // The edges are too short for lanes.
-        let edge = |start, end| Loop { kind: LoopKind::For, start, end, ..Loop::clone(original) };
+        let edge =
+            |start, end| Loop { kind: LoopKind::For, start, end, ..original.around(whole.clone()) };
         let keeps_order = !original.is_map() || !is_reorderable(original);
         if keeps_order {
             builder.push(edge(start.clone(), low.clone()));

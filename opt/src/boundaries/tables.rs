@@ -3,11 +3,11 @@
 
 use super::interior::Walker;
 use super::values::Integer;
-use crate::Variables;
 use crate::bounds::{Range, Scope};
+use crate::rewrite::Renaming;
 use docc_sdfg::{
-    BinaryOp, Condition, Constant, ContainerId, Effects, Expr, Loop, Memlet, Node, Operand,
-    Operation, Sdfg, Tasklet, Type, visit,
+    BinaryOp, Builder, Condition, Constant, ContainerId, Effects, Expr, IntPredicate, Loop, Memlet,
+    Node, Operand, Operation, Tasklet, Type, visit,
 };
 
 /// All that some nodes write, if that is known.
@@ -18,18 +18,42 @@ pub fn stores(body: &[Node]) -> Option<Vec<Memlet>> {
     operations.iter().all(is_known).then(|| written.collect())
 }
 
-/// The prelude, which may load and divide, only if the loop runs.
-pub fn only_if_reached(
-    prelude: Vec<Node>,
-    runs: Condition,
-    needed: &Variables,
-    sdfg: &Sdfg,
-) -> Vec<Node> {
-    let zero = |&id: &ContainerId| {
-        Operation::copy(id, Operand::Constant(Constant::Zero(sdfg.ty(id).clone())))
-    };
-    let defaults = Node::Block(visit::assigned(&prelude).intersection(needed).map(zero).collect());
-    if prelude.is_empty() { prelude } else { vec![defaults, Node::when(runs, prelude)] }
+fn is_division(operation: &Operation) -> bool {
+    matches!(operation.as_tasklet(), Some(Tasklet::Binary(op)) if op.is_integer_division())
+}
+
+/// Adds the prelude of a loop from `start` to `end`. If that is empty, it loads nothing and divides
+/// by 1. A branch around a division would keep LLVM from taking it out of the loops around.
+pub fn emit_prelude(builder: &mut Builder, prelude: Vec<Node>, start: &Expr, end: &Expr) {
+    for node in prelude {
+        let Node::Block(operations) = node else {
+            builder.when(Condition::less(start, end), |builder| builder.push(node));
+            continue;
+        };
+        for mut operation in operations {
+            if is_division(&operation) {
+                let bounds = [start, end].map(|bound| Operand::index(bound.clone())).into();
+                let runs = builder.compute(Type::BOOL, Tasklet::Compare(IntPredicate::Slt), bounds);
+                let ty = builder.sdfg().operand_type(&operation.inputs[1]);
+                let one = Operand::Constant(Constant::Bits(ty.clone(), 1));
+                let inputs = vec![runs.into(), operation.inputs[1].clone(), one];
+                operation.inputs[1] = builder.compute(ty, Tasklet::Select, inputs).into();
+            }
+            builder.push(operation);
+        }
+    }
+}
+
+/// The original body, with the prelude's results in the place of its own divisions.
+pub fn without_divisions(body: &[Node], quotients: &Renaming) -> Vec<Node> {
+    let (once, mut body) = (visit::assigned_once(body), body.to_vec());
+    visit::operations_mut(&mut body, &mut |operation| {
+        let output = operation.assigned().filter(|id| once.contains(id));
+        if let Some((&output, &known)) = output.and_then(|id| quotients.get_key_value(&id)) {
+            *operation = Operation::copy(output, known).at(operation.location);
+        }
+    });
+    body
 }
 
 impl Walker<'_> {
@@ -56,6 +80,9 @@ impl Walker<'_> {
         };
         let inputs = operation.inputs.iter().map(fixed).collect::<Option<_>>()?;
         let copy = is_safe.then(|| self.sdfg.add_variable("", ty.clone()))?;
+        if is_certain && is_division(operation) {
+            self.found.quotients.insert(operation.assigned()?, copy);
+        }
         self.found.prelude.push(Operation::tasklet(copy, tasklet, inputs).into());
         Some(Integer::exactly(copy.into()))
     }
