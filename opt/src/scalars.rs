@@ -38,21 +38,30 @@ pub fn survivors(
 ) -> Result<Vec<Survivor>, Refusal> {
     let carried = carried(counted);
     let outliving = &carried | &(&visit::assigned(&counted.body) & live_after);
+    let magnitudes = magnitudes(&counted.body);
     let classify = |&variable: &ContainerId| {
         if !carried.contains(&variable) {
             return Ok(Survivor { variable, chain: [variable].into(), reducer: None });
         }
-        let chain = chain_from(variable, &counted.body);
+        let chain = derived(&[variable].into(), &counted.body);
         let is_contained = chain.intersection(&outliving).eq([&variable]);
-        let reducer =
-            Chain { sdfg, variable, members: &chain }.reducer(&counted.body, is_contained)?;
+        let reducer = Chain { sdfg, variable, members: &chain, magnitudes: &magnitudes }
+            .reducer(&counted.body, is_contained)?;
         Ok(Survivor { variable, chain, reducer })
     };
     outliving.iter().map(classify).collect()
 }
 
-fn chain_from(variable: ContainerId, body: &[Node]) -> Variables {
-    let (mut chain, operations) = (Variables::from([variable]), visit::operations(body));
+/// The variables that only ever hold an absolute value.
+fn magnitudes(body: &[Node]) -> Variables {
+    let operations = visit::operations(body).into_iter();
+    let absolute = operations.filter(|one| one.as_tasklet() == Some(&Tasklet::Math(MathFn::FAbs)));
+    &absolute.filter_map(Operation::assigned).collect::<Variables>() & &visit::assigned_once(body)
+}
+
+/// These variables, and those whose values may be computed from them.
+pub(crate) fn derived(from: &Variables, body: &[Node]) -> Variables {
+    let (mut chain, operations) = (from.clone(), visit::operations(body));
     loop {
         let known = chain.len();
         for operation in &operations {
@@ -70,6 +79,7 @@ struct Chain<'a> {
     sdfg: &'a Sdfg,
     variable: ContainerId,
     members: &'a Variables,
+    magnitudes: &'a Variables,
 }
 
 /// What one operation does to the value that runs along a chain.
@@ -139,6 +149,9 @@ impl Chain<'_> {
         let (own, ty) = (self.sdfg.ty(self.variable), self.sdfg.ty(output));
         let reorders = operation.flags.contains(Flags::REASSOCIATE);
         let float = |reducer| if reorders { Link::Folds(reducer) } else { Link::FoldsInOrder };
+        // The order in which `fmax` takes its values shows only in the sign of a zero.
+        let mut values = operation.inputs.iter().filter_map(Operand::as_scalar);
+        let is_unsigned = values.any(|id| self.magnitudes.contains(&id));
         let Some(tasklet) = operation.as_tasklet() else { return Link::Breaks };
         match (tasklet, through.as_slice()) {
             (Tasklet::Select, _) if matches!(ty, Type::Vector(..)) => Link::Breaks,
@@ -167,8 +180,8 @@ impl Chain<'_> {
             }
             (Tasklet::Math(function), [true, false] | [false, true]) if ty == own => match function
             {
-                MathFn::MinNum if reorders => Link::Folds(Reducer::FMin),
-                MathFn::MaxNum if reorders => Link::Folds(Reducer::FMax),
+                MathFn::MinNum if reorders || is_unsigned => Link::Folds(Reducer::FMin),
+                MathFn::MaxNum if reorders || is_unsigned => Link::Folds(Reducer::FMax),
                 other => Reducer::from_name(&other.name()).map_or(Link::Breaks, Link::Folds),
             },
             _ => Link::Breaks,

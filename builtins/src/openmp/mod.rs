@@ -54,10 +54,10 @@ impl Scheduler for Threads {
             return Ok(());
         };
         let folds = shared.reductions().iter().any(|one| matches!(one, Reduction::Fold { .. }));
-        let (LoopKind::Map(schedule) | LoopKind::Reduce(_, schedule)) = &mut shared.kind else {
+        if shared.schedule().is_none() {
             return Ok(());
-        };
-        schedule.kind = NAME.into();
+        }
+        share(shared);
         nest.sdfg.workers();
         match folds {
             true => {
@@ -66,6 +66,20 @@ impl Scheduler for Threads {
             false => nest.improved(Improvement::PARALLEL, "it runs on threads", NOMINAL_THREADS),
         }
         Ok(())
+    }
+}
+
+/// Whether the target has these threads, and the nest could run on them.
+pub fn can_share(nest: &Nest) -> bool {
+    nest.target.is_parallel
+        && nest.target.schedulers.iter().any(|name| name == NAME)
+        && !prints(&nest.root)
+}
+
+/// Puts a map or a reduction on threads.
+pub fn share(counted: &mut Loop) {
+    if let LoopKind::Map(schedule) | LoopKind::Reduce(_, schedule) = &mut counted.kind {
+        schedule.kind = NAME.into();
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod blocks;
 pub mod diagonals;
 pub mod pivots;
-mod progress;
+pub mod progress;
 pub mod waves;
 
 use docc_plugin::{Context, Plugin, Registered};

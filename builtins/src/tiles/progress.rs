@@ -113,6 +113,11 @@ impl Progress {
         let taken = Memlet::plain(taken, 0.into(), Type::INDEX);
         push(builder, CLAIM, &self.counter(&self.ring), Operand::Memory(taken.clone()));
         let index = Expr::symbol(builder.load(taken));
+        self.of(builder, index)
+    }
+
+    /// The strip that this worker took at another place in the code.
+    pub fn of(&self, builder: &mut Builder, index: Expr) -> Claimed {
         let [own, previous] = [index.clone(), &index - 1].map(|strip| {
             self.counter(&builder.define("slot", &strip - strip.floor_div(&self.ring) * &self.ring))
         });
@@ -135,8 +140,13 @@ impl Claimed {
         push(builder, REPORT, &self.own, Operand::index(&self.index * &self.span + phases));
     }
 
-    pub fn finish(&self, builder: &mut Builder) {
+    /// Until all earlier strips have finished.
+    pub fn wait_for_all(&self, builder: &mut Builder) {
         self.wait(builder, &(&self.span - 1));
+    }
+
+    pub fn finish(&self, builder: &mut Builder) {
+        self.wait_for_all(builder);
         self.report(builder, &(&self.span - 1));
     }
 }
