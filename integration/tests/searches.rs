@@ -79,6 +79,18 @@ fn other_spellings() {
             }
           return change;
         }
+        HELPER double peak(const double *a, int n) {
+          double most = 0;
+          for (int i = 0; i < n; i++) { // running weight
+            double weight = 1;
+            for (int j = 0; j < n; j++) {
+              double x = a[i * n + j] * weight;
+              if (x > most) most = x;
+              weight *= 0.9;
+            }
+          }
+          return most;
+        }
         HELPER double norm(const double *a, int n) {
           double most = 0;
           for (int i = 0; i < n; i++) most = fmax(most, fabs(a[i])); // magnitudes
@@ -99,12 +111,14 @@ fn other_spellings() {
           float *f = new_floats(n * n);
           f[900] = f[1500] = 2, a[700] = a[1600] = -2, f[33] = a[33] = NAN;
           printf("%d %d %ld\n", by_index(f, n * n), by_index(f + 33, n), by_pointer(a, n * n));
-          printf("%a %a\n", relax(a, b, n), norm(a, n * n));
+          printf("%a %a %a\n", relax(a, b, n), norm(a, n * n), peak(a, n));
           bounds(a, n * n, &low, &high, &where);
           REPORT("b", b, n * n);
         }"#;
     let checked = check_cpp(source, &["-O2"]);
-    for marker in ["// index alone", "// pointer alone", "// sweep", "// several"] {
+    for marker in
+        ["// index alone", "// pointer alone", "// sweep", "// several", "// running weight"]
+    {
         checked.optimised(marker, "Search");
     }
     checked.optimised("// magnitudes", "Reduction");

@@ -5,7 +5,7 @@ use super::Selection;
 use super::in_strips;
 use super::memory::Memory;
 use crate::rewrite::{renamed, twins};
-use crate::{scalars, without_dead_code};
+use crate::{Variables, liveness, without_dead_code};
 use docc_sdfg::{
     BinaryOp, Builder, Condition, Constant, Loop, Node, Operand, Operation, Sdfg, Tasklet, Type,
     visit,
@@ -29,7 +29,7 @@ pub fn sieved(sdfg: &mut Sdfg, nest: &Loop, selections: &[Selection]) -> Vec<Nod
 fn sieve(sdfg: &mut Sdfg, leaf: &Loop, selections: &[Selection]) -> Option<Vec<Node>> {
     leaf.extent().as_constant().is_none_or(|extent| extent >= MIN_EXTENT).then_some(())?;
     let any = sdfg.add_variable("", Type::BOOL);
-    let (mut asking, mut taking, mut results) = (Vec::new(), Vec::new(), crate::Variables::new());
+    let (mut asking, mut taking, mut results) = (Vec::new(), Vec::new(), Variables::new());
     for node in &leaf.body {
         match node {
             Node::Block(all) if all.iter().all(|one| one.as_tasklet().is_some()) => {
@@ -49,7 +49,8 @@ fn sieve(sdfg: &mut Sdfg, leaf: &Loop, selections: &[Selection]) -> Option<Vec<N
     }
     results.first()?;
     let taking = leaf.around(without_dead_code(taking, &results));
-    let can_repeat = scalars::carried(&taking).is_subset(&results)
+    let can_repeat = (&liveness::entering(&taking) & &visit::assigned(&leaf.body))
+        .is_subset(&results)
         && Memory::new(sdfg, &leaf.body)?.touched_by(&taking.body).is_empty();
     can_repeat.then_some(())?;
     let own = twins(sdfg, &visit::assigned(&taking.body) - &results);
