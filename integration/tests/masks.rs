@@ -262,3 +262,15 @@ fn the_last_lanes_finish_alone() {
            out[i] = s + prime, w[i] = d; }",
     );
 }
+
+#[test]
+fn loops_over_coordinates_are_unrolled() {
+    in_lanes(
+        NATIVE,
+        "FOR(i, 0, n / 3) { float d[3], f[3] = {0, 0, 0};
+           FOR(j, 0, n / 3) if (i != j) { float r = 0;
+             FOR(k, 0, 3) d[k] = x[3 * i + k] - x[3 * j + k], r += d[k] * d[k];
+             r = sqrtf(r); FOR(k, 0, 3) f[k] += d[k] / r; }
+           FOR(k, 0, 3) out[3 * i + k] = f[k]; }",
+    );
+}

@@ -1,24 +1,12 @@
 //! A test such as `j != i` or `j < i` parts the lanes only while `j` passes through the group. So
 //! the loop is cut in three, and the long pieces before and after need no mask.
 
-use crate::rewrite::{renamed, twins};
-use crate::{Variables, liveness};
+use super::locals::Reads;
+use crate::Variables;
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Condition, ContainerId, Expr, Loop, Node, Sdfg};
-use std::collections::BTreeMap;
-use std::slice::from_ref;
 
 const MAX_TRIPLED_OPERATIONS: usize = 80;
-
-type Reads = BTreeMap<ContainerId, usize>;
-
-fn reads(body: &[Node]) -> Reads {
-    let mut counts = Reads::new();
-    visit::nodes(body, &mut |node| {
-        node.for_each_own_read(&mut |id| *counts.entry(id).or_default() += 1)
-    });
-    counts
-}
 
 /// The lane's number runs from 0 up to `width`.
 pub fn cut_loops(
@@ -27,7 +15,7 @@ pub fn cut_loops(
     [lane, width]: [ContainerId; 2],
     varying: &Variables,
 ) {
-    Cutter { lane, width, varying, reads: reads(body) }.body(sdfg, body);
+    Cutter { lane, width, varying, reads: Reads::of(body) }.body(sdfg, body);
 }
 
 struct Cutter<'a> {
@@ -71,10 +59,7 @@ impl Cutter<'_> {
     }
 
     fn cut(&self, sdfg: &mut Sdfg, counted: &Loop, crossing: &Expr) -> [Node; 3] {
-        // A variable that is blended in the middle piece may be scalar in the others.
-        let own_reads = reads(from_ref(&counted.clone().into()));
-        let mut local = &visit::assigned(&counted.body) - &liveness::exposed(&counted.body);
-        local.retain(|id| own_reads.get(id) == self.reads.get(id));
+        let locals = self.reads.locals(counted);
         let distance = Expr::symbol(counted.counter) - self.lane - crossing;
         let past = crossing + self.width;
         let mut piece = |start: Expr, end: Expr, sign: i128| {
@@ -84,7 +69,7 @@ impl Cutter<'_> {
                 other => other.clone(),
             };
             let body = decided(counted.body.clone(), &known);
-            let body = renamed(&body, &twins(sdfg, local.iter().copied()));
+            let body = locals.renewed(sdfg, &body);
             Loop { start, end, ..counted.around(body) }
         };
         let (start, end) = (&counted.start, &counted.end);

@@ -1,9 +1,13 @@
 //! Brings control flow into the few forms that masks are made for.
 
+use super::locals::Reads;
 use crate::Variables;
 use crate::rewrite::substituted;
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Builder, Condition, ContainerId, Expr, Loop, Node, Sdfg, Type};
+
+const MAX_UNROLLED_STEPS: i128 = 4;
+const MAX_UNROLLED_OPERATIONS: usize = 16;
 
 fn ends_in_a_jump(body: &[Node]) -> bool {
     body.last().is_some_and(Node::is_jump)
@@ -39,6 +43,36 @@ pub fn simplified(sdfg: &mut Sdfg, body: Vec<Node>) -> Vec<Node> {
         }
     }
     join_blocks(simple)
+}
+
+/// A loop over three coordinates hides that each lane loads the same three again and again.
+pub fn unroll_short_loops(sdfg: &mut Sdfg, body: &mut Vec<Node>) {
+    fn unroll(sdfg: &mut Sdfg, body: &mut Vec<Node>, reads: &Reads) {
+        let mut unrolled = Vec::new();
+        for mut node in std::mem::take(body) {
+            let is_small = |counted: &&Loop| {
+                !visit::has_loop(&counted.body)
+                    && visit::operations(&counted.body).len() <= MAX_UNROLLED_OPERATIONS
+            };
+            let short = node.as_loop().filter(is_small).and_then(|counted| {
+                let (start, end) = (counted.start.as_constant()?, counted.end.as_constant()?);
+                (end - start <= MAX_UNROLLED_STEPS).then_some((counted, start..end))
+            });
+            if let Some((counted, steps)) = short {
+                let locals = reads.locals(counted);
+                for step in steps {
+                    let own = substituted(&counted.body, counted.counter, &step.into());
+                    unrolled.extend(locals.renewed(sdfg, &own));
+                }
+            } else {
+                node.bodies_mut().for_each(|inner| unroll(sdfg, inner, reads));
+                unrolled.push(node);
+            }
+        }
+        *body = join_blocks(unrolled);
+    }
+    let reads = Reads::of(body);
+    unroll(sdfg, body, &reads);
 }
 
 /// Where one bound of a loop moves with the lane's number, all lanes go over the same range, and

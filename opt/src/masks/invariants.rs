@@ -4,7 +4,9 @@
 use super::operations::cannot_trap;
 use crate::{Variables, liveness};
 use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{Condition, Constant, Memlet, Node, Operand, Operation, Place, Sdfg, Type};
+use docc_sdfg::{
+    Condition, Constant, Memlet, Node, Operand, Operation, Place, Sdfg, Storage, Type,
+};
 use num_integer::Integer;
 use std::slice::from_ref;
 
@@ -18,8 +20,14 @@ pub fn are_apart(sdfg: &Sdfg, a: &Memlet, b: &Memlet) -> bool {
         let (before, after) = (a.subset.bytes.as_constant()?, b.subset.bytes.as_constant()?);
         Some(before <= distance && distance + after <= period)
     };
-    let is_fixed = || sdfg.parameters().contains(&a.base);
-    sdfg.classes_differ(a, b) || a.base == b.base && fields_differ() == Some(true) && is_fixed()
+    let is_given = |id| *sdfg.storage(id) != Storage::Variable;
+    let is_fixed = |id| is_given(id) || sdfg.parameters().contains(&id);
+    if a.base != b.base {
+        let is_transient = |id| sdfg.storage(id).is_transient();
+        let is_own = is_transient(a.base) || is_transient(b.base);
+        return sdfg.classes_differ(a, b) || is_own && is_fixed(a.base) && is_fixed(b.base);
+    }
+    sdfg.classes_differ(a, b) || fields_differ() == Some(true) && is_fixed(a.base)
 }
 
 pub fn writes(body: &[Node]) -> Vec<Memlet> {

@@ -14,6 +14,7 @@ mod fields;
 mod flow;
 mod folds;
 mod invariants;
+mod locals;
 mod memory;
 mod operations;
 mod prices;
@@ -86,6 +87,8 @@ impl Group {
         let fold = |reduction| Fold::new(sdfg, &mut body, reduction, lane);
         let folds = map.reductions().iter().map(fold).collect::<Option<_>>()?;
         let mut body = without_dead_code(flow::simplified(sdfg, body), &Variables::new());
+        flow::unroll_short_loops(sdfg, &mut body);
+        private::spell_out_zeros(sdfg, &mut body);
         let mut private = PrivateArrays::of(sdfg, &map.around(body.clone()))?;
         let varying = |body: &[Node], private: &PrivateArrays| {
             Divergence::of(body, lane, &private.arrays()).varying

@@ -78,7 +78,7 @@ impl Model<'_> {
             match self.private.contains(&memlet.base) {
                 true if !is_indirect => vectors,
                 _ if is_contiguous(memlet, self.lane, &direct) => vectors + masking * lanes,
-                _ if is_indirect || visit.is_masked => (3.0 + masking) * lanes,
+                _ if is_indirect || visit.is_masked => (3.0 + 2.0 * masking) * lanes,
                 _ => 2.0 * lanes,
             }
         };

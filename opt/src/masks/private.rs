@@ -3,15 +3,46 @@
 use crate::rewrite::class_apart_from;
 use crate::transform::{Shape, element_bytes};
 use crate::{Variables, private_arrays};
-use docc_sdfg::{ContainerId, Expr, Loop, Node, OperationKind, Sdfg, Storage, Subset, Type, visit};
+use docc_sdfg::{
+    Constant, ContainerId, Expr, LibraryNode, Loop, Memlet, Node, Operand, Operation,
+    OperationKind, Sdfg, Storage, Subset, Type, visit,
+};
 use std::collections::BTreeMap;
 
 const MAX_STACK_BYTES: i128 = 24 << 10;
+const MAX_ZEROS: i128 = 16;
 
 struct Array {
     element: i128,
     bytes: i128,
     is_on_stack: bool,
+}
+
+/// Turns the filling of a small array with zeros, as by `= {0}`, into stores of its elements.
+pub fn spell_out_zeros(sdfg: &mut Sdfg, body: &mut Vec<Node>) {
+    let operations = visit::operations(body).into_iter().filter(|op| op.as_tasklet().is_some());
+    let accesses = operations.flat_map(Operation::memlets);
+    let own = accesses.filter(|memlet| sdfg.storage(memlet.base).is_transient());
+    let elements: BTreeMap<_, _> = own.map(|memlet| (memlet.base, memlet.clone())).collect();
+    let stores = |operation: &Operation| {
+        operation.as_library_node().filter(|node| node.code == LibraryNode::FILL)?;
+        let (whole, Operand::Constant(byte)) = (operation.written()?, &operation.inputs[0]) else {
+            return None;
+        };
+        let ty = &elements.get(&whole.base)?.ty;
+        let (bytes, size) = (whole.subset.bytes.as_constant()?, i128::from(ty.bytes()?));
+        let store = |index| {
+            let subset = Subset::flat(whole.subset.start() + index * size, size.into());
+            let to =
+                Memlet { subset, ty: ty.clone(), align: whole.align.min(size as u32), ..*whole };
+            Operation::store(to, Operand::Constant(Constant::Zero(ty.clone())))
+        };
+        let fits = byte.signed() == Some(0) && bytes % size == 0 && bytes / size <= MAX_ZEROS;
+        fits.then(|| (0..bytes / size).map(store).collect::<Vec<_>>())
+    };
+    visit::replace_operations(sdfg, body, &mut |builder, operation| {
+        builder.extend(stores(&operation).unwrap_or(vec![operation]))
+    });
 }
 
 pub struct PrivateArrays(BTreeMap<ContainerId, Array>);
