@@ -3,7 +3,7 @@
 use crate::is_short;
 use crate::parallelization::declare_parallel;
 use docc_opt::{inspection, scalars};
-use docc_plugin::{Nest, Outcome, Scheduler};
+use docc_plugin::{Improvement, Nest, Outcome, Scheduler};
 
 pub const NAME: &str = "parallelization.indices";
 
@@ -20,9 +20,11 @@ impl Scheduler for DistinctIndices {
         if is_serial && is_first && nest.target.is_parallel && !is_short(&nest.root) {
             let before = nest.sdfg.clone();
             match keep_apart(nest) {
-                Some(()) => {
-                    nest.improved("Parallel", "its indices are checked to be distinct", 1.0)
-                }
+                Some(()) => nest.improved(
+                    Improvement::PARALLEL,
+                    "its indices are checked to be distinct",
+                    1.0,
+                ),
                 None => *nest.sdfg = before,
             }
         }

@@ -5,7 +5,7 @@ use docc_opt::access::stride_cost;
 use docc_opt::scalars::Survivor;
 use docc_opt::transform::{Privatised, Site, band, privatise, promote, reorder};
 use docc_opt::{Refusal, inspection, liveness, private_arrays, scalars, work};
-use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
+use docc_plugin::{Context, Improvement, Nest, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::{Condition, Loop, LoopKind, Node, Reason, Schedule, Sdfg, visit};
 
 pub const NAME: &str = "parallelization";
@@ -84,14 +84,26 @@ fn by_stride(sdfg: &Sdfg, site: &Site, nest: &Loop) -> Option<Loop> {
 fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
     let survivors = scalars::survivors(nest.sdfg, &nest.root, &nest.site.live_after)?;
     let dependences = nest.site.dependences(nest.sdfg, &nest.root);
-    let is_vouched_for = nest.sdfg.is_vouched_for && nest.root.counter == nest.original.counter;
-    let independent = match nest.is_part {
-        true => dependences.independent().map(|()| Condition::TRUE)?,
-        false if is_vouched_for => dependences.independent_on_trust()?,
-        false => dependences.independent_when()?,
+    let proved = match nest.is_part {
+        true => dependences.independent().map(|()| Condition::TRUE),
+        false => dependences.independent_when(),
     };
+    let is_vouched_for =
+        nest.sdfg.is_vouched_for && !nest.is_part && nest.root.counter == nest.original.counter;
+    let is_trusted = proved.is_err() && is_vouched_for && nest.target.is_parallel;
+    let independent = if is_trusted { dependences.independent_on_trust()? } else { proved? };
     declare_parallel(nest, &survivors)?;
     nest.sdfg.assume(Reason::Independent, independent);
+    if is_trusted {
+        // clang vectorises the original on the same word, which LLVM is not given here.
+        let several = Condition::less(&1.into(), &nest.workers());
+        nest.sdfg.assume(Reason::Repaid, several);
+        nest.improved(
+            Improvement::PARALLEL,
+            "its pragma says that its iterations are independent",
+            1.0,
+        );
+    }
     Ok(())
 }
 

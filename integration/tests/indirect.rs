@@ -290,7 +290,11 @@ fn the_pragma_is_taken_as_the_authors_word() {
     let body = "FOR(i, 0, n) y[order[i]] += x[column[i]]; // nest";
     let checked = check("", &format!("{PRAGMA}{body}"));
     let remarks = &checked.remarks;
-    assert!(remarks.iter().any(|one| one.name == "Parallel" && !one.sentence.contains(LOOKS)));
+    assert!(
+        remarks
+            .iter()
+            .any(|one| one.sentence.contains("its pragma") && !one.sentence.contains(LOOKS))
+    );
     assert_eq!(
         Taken::of(checked.profile.iter().filter(|one| one.function == "kernel")),
         Taken::Optimised

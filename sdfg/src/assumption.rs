@@ -18,7 +18,7 @@ pub enum Reason {
     NotFolded,
     /// The schedule pays. Unlike the others, the body is still correct without it.
     Profitable,
-    /// There are enough workers to repay the inspections. The body is correct without this too.
+    /// There are enough workers to repay what threads cost, such as inspections. The body is correct without this too.
     Repaid,
     /// Nothing that is read at a computed place lies in an array that is written.
     ReadsApart,
@@ -40,7 +40,7 @@ impl Reason {
             Reason::RowsApart => "rows overlap",
             Reason::NotFolded => "clang folds its constant arguments",
             Reason::Profitable => "too small in one dimension",
-            Reason::Repaid => "too few threads to repay looking at its indices first",
+            Reason::Repaid => "too few threads to gain",
             Reason::ReadsApart => "arrays overlap",
             Reason::NoExit => "an iteration leaves the loop",
             Reason::DistinctIndices => "two iterations have one index",

@@ -504,3 +504,39 @@ fn modules() {
     "#]],
     );
 }
+
+#[test]
+fn an_inspection_only_looks() {
+    let inspect = |sdfg: &mut Sdfg, fill: &dyn Fn(&mut Builder)| {
+        let body = Builder::nodes(sdfg, fill);
+        sdfg.assumptions.push(Assumption::Inspection { body });
+    };
+    let scratch = |sdfg: &mut Sdfg, bytes: Expr| {
+        let storage = Storage::Scratch { bytes, is_shared: true };
+        let array = sdfg.add_container("marks", Type::Pointer, storage);
+        inspect(sdfg, &|b| b.store(Memlet::plain(array, 0.into(), Type::BYTE), zero("i8")));
+    };
+    check(
+        &[
+            &|f| {
+                let found = f.add_variable("found", Type::BYTE);
+                inspect(f, &|b| b.push(Operation::load(found, element("i8"))));
+                f.assume(Reason::Independent, Condition::zero(found.into()));
+                scratch(f, 1.into());
+            },
+            &|f| inspect(f, &|b| b.store(element("i8"), zero("i8"))),
+            &|f| inspect(f, &|b| b.push(Node::Return(Vec::new()))),
+            &|f| {
+                let call = OperationKind::Call(Call::plain("puts", Effects::Unknown));
+                inspect(f, &|b| b.push(Operation::new(call.clone(), Vec::new(), None)));
+            },
+            &|f| {
+                let bytes = f.add_variable("later", Type::INDEX);
+                scratch(f, bytes.into());
+                let operation = Operation::load(bytes, element("i64"));
+                f.assumptions.push(Assumption::Invariant { when: Condition::TRUE, operation });
+            },
+        ],
+        expect![[r#""#]],
+    );
+}

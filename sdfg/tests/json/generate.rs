@@ -258,7 +258,13 @@ fn assumption(random: &mut Random, sdfg: &mut Sdfg) -> Assumption {
     let extent =
         |r: &mut Random| Extent { base: argument(r, &[3, 4]), begin: expr(r, 1), end: expr(r, 1) };
     let variable = sdfg.add_variable("", Type::BOOL);
-    match random.below(4) {
+    match random.below(5) {
+        4 => {
+            let load = Operation::load(variable, memlet(random, Type::BOOL));
+            Assumption::Inspection {
+                body: vec![Node::when(condition(random, 1), vec![load.into()])],
+            }
+        }
         0 => Assumption::Holds { reason: Reason::NoWrap, condition: condition(random, 2) },
         1 => {
             let operation = Operation::load(variable, memlet(random, Type::BOOL));
@@ -290,6 +296,7 @@ pub fn sdfg(random: &mut Random, name: &str) -> Sdfg {
     }
     sdfg.assumptions = random.some(2, |random| assumption(random, &mut sdfg));
     sdfg.work = random.flip().then(|| expr(random, 2));
+    sdfg.is_vouched_for = random.flip();
     sdfg.results = random.some(2, |random| ty(random, 1));
     sdfg.body = random.some(3, |random| node(random, &mut sdfg, 2));
     let values = sdfg.results.iter().map(|ty| operand(random, ty)).collect();
