@@ -537,6 +537,12 @@ fn an_inspection_only_looks() {
                 f.assumptions.push(Assumption::Invariant { when: Condition::TRUE, operation });
             },
         ],
-        expect![[r#""#]],
+        expect![[r#"
+            ok
+            `v0[0]:i8 = 0` (v0 is "x": ptr) is malformed: an inspection must leave the program's memory as it is
+            a return does not match the results, or is missing, or is inside a counted loop
+            `call "puts"()` is malformed: an inspection must leave the program's memory as it is
+            v1 is read before the body starts, but has no value by then (v1 is `later`)
+        "#]],
     );
 }
