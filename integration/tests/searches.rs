@@ -3,7 +3,7 @@
 use docc_integration::{Taken, check_c, check_cpp};
 
 /// Each is a name, the key's type, and the update of `m`, `at` and `other` by `x`.
-const UPDATES: [[&str; 3]; 9] = [
+const UPDATES: [[&str; 3]; 11] = [
     ["first_least", "double", "if (x < m) m = x, at = i"],
     ["last_greatest", "float", "if (x >= m) m = x, at = i, other = 3 * x"],
     ["plain", "double", "if (m < x) m = x"],
@@ -12,6 +12,8 @@ const UPDATES: [[&str; 3]; 9] = [
     ["negated", "float", "if (!(m < x)) m = x, at = i"],
     ["integer", "int", "if (x < m) m = x, at = i, other = labels[i]"],
     ["last_unsigned", "unsigned", "if (x >= m) m = x, at = i, other = labels[i]"],
+    ["positive", "float", "if (x < m && x > 0) m = x, at = i"],
+    ["non_zero", "double", "if (x != 0 && x >= m) m = x, at = i"],
     ["looked_up", "double", "if (x > m) m = x, at = 100 / (int)(1 + labels[i] % 7)"],
 ];
 

@@ -9,9 +9,10 @@ use super::{Done, Draft};
 use crate::tiles::progress::Progress;
 use docc_opt::accumulation::{Table, Update, find_tables};
 use docc_opt::rewrite::{class_apart_from, memlets_mut, substituted};
+use docc_opt::transform::is_reorderable;
 use docc_opt::work;
 use docc_sdfg::{
-    AliasClass, Assumption, BinaryOp, Builder, Condition, Constant, ContainerId, Effects, Expr,
+    AliasClass, Assumption, BinaryOp, Builder, Condition, Constant, ContainerId, Expr,
     IntPredicate, Loop, Memlet, Node, Operand, Operation, Reducer, Sdfg, Storage, Tasklet, Type,
     visit,
 };
@@ -52,8 +53,8 @@ pub fn schedule(draft: &mut Draft) -> Done {
     let is_evident = tables.iter().all(|table| table.bins.is_some());
     let is_small =
         |table: &Table| table.bins.as_ref().is_none_or(|bins| bins.end - bins.start <= MAX_BINS);
-    // Behind a call, recording the bins costs little, and works for a table of any size.
-    let calls = visit::operations(&whole.body).iter().any(|one| one.effects() == Effects::Errno);
+    // Behind a call of libm, recording the bins costs little, and works for a table of any size.
+    let calls = !is_reorderable(&whole);
     ((is_evident || !calls) && tables.iter().all(is_small)).then_some(())?;
     let mut rest = whole.clone();
     replace_updates(&mut draft.sdfg, &mut rest.body, &tables, &mut |_, _, _| {});

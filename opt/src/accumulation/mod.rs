@@ -11,6 +11,7 @@ mod selection;
 mod sides;
 mod sieve;
 mod tables;
+mod update;
 
 pub use comparisons::Rule;
 pub use events::{Event, recorded};

@@ -7,13 +7,14 @@ use super::coalesce::coalesce;
 use super::comparisons::{Rule, extremum, mirrored, negated, rule};
 use super::is_storable;
 use super::memory::Memory;
+use super::update::Update;
 use crate::rewrite::{renamed, twins};
 use crate::scalars::derived;
 use crate::{Variables, liveness, scalars};
 use docc_sdfg::visit::{self, join_blocks, split_blocks};
 use docc_sdfg::{
-    BinaryOp, Condition, Constant, ContainerId, Effects, Flags, FloatPredicate, Loop, Node,
-    Operand, Operation, Sdfg, Tasklet, Type,
+    BinaryOp, Condition, Constant, ContainerId, Flags, FloatPredicate, Loop, Node, Operand,
+    Operation, Sdfg, Tasklet, Type,
 };
 
 pub struct Selection {
@@ -84,13 +85,6 @@ struct Search<'a> {
     found: Option<(Selection, Update)>,
 }
 
-/// What the original does with a new best, apart from setting the key.
-struct Update {
-    key: ContainerId,
-    flag: ContainerId,
-    operations: Vec<Operation>,
-}
-
 impl Search<'_> {
     fn rewrite(&mut self, body: &mut Vec<Node>) {
         let mut nodes = split_blocks(body);
@@ -117,12 +111,15 @@ impl Search<'_> {
         mirrored(&replaces)?;
         // Where there are no NaNs, LLVM vectorises the original.
         (!compare.flags.contains(Flags::NO_NANS)).then_some(())?;
-        let flag = compare.assigned()?;
+        let compared = compare.assigned()?;
+        let joined = self.conjunction(nodes, compared);
+        let flag = joined.map_or(Some(compared), |(_, both)| both.assigned())?;
         candidate.as_scalar().filter(|id| !self.running.contains(id))?;
 
         let (mut between, mut operations, mut way, mut end) = (Vec::new(), Vec::new(), None, 0);
         for (at, node) in nodes.iter().enumerate().skip(1) {
             match self.as_update(node, flag, candidate, &replaces) {
+                _ if joined.is_some_and(|(own, _)| own == at) => {}
                 Some((when, more)) if *way.get_or_insert(when) == when => {
                     operations.extend(more);
                     end = at;
@@ -131,17 +128,18 @@ impl Search<'_> {
                 _ => break,
             }
         }
+        joined.is_none_or(|(at, _)| at < end).then_some(())?;
         let mut between: Vec<Node> =
             between.into_iter().filter(|one| one.0 < end).map(|one| one.1).collect();
-        let way = way?;
+        let way = way.filter(|&way| way || joined.is_none())?;
         if !way {
             replaces = negated(&replaces)?;
         }
         let sets_key = Operation::copy(self.key, candidate.clone());
         let is_key = |one: &Operation| Operation { location: None, ..one.clone() } == sets_key;
-        let integer_extremum = extremum(&replaces).map(Tasklet::Math);
+        let integer_extremum = extremum(&replaces).filter(|_| joined.is_none()).map(Tasklet::Math);
         let is_extremum = |one: &Operation| {
-            one.as_tasklet() == integer_extremum.as_ref()
+            integer_extremum.as_ref().is_some_and(|own| one.as_tasklet() == Some(own))
                 && one.assigned() == Some(self.key)
                 && one.inputs.contains(&key)
                 && one.inputs.contains(candidate)
@@ -172,6 +170,7 @@ impl Search<'_> {
         match rule {
             Rule::Better => {}
             Rule::NoWorse => taking.push(marks),
+            Rule::NoWorseOrNan(_) if joined.is_some() => return None,
             // The first candidate is always taken, and so is a NaN.
             Rule::NoWorseOrNan(_) => {
                 let (unordered, or) =
@@ -185,14 +184,42 @@ impl Search<'_> {
         }
         let test = Operation::tasklet(takes, replaces.clone(), vec![candidate.clone(), key]);
         let test = test.at(compare.location);
-        let search =
-            vec![test.into(), Node::when(Condition::Flag(takes), vec![Node::Block(taking)])];
+        let mut tests = vec![Node::from(test)];
+        if let Some((_, both)) = joined {
+            tests.extend(renamed(
+                &[both.clone().into()],
+                &[(compared, takes), (flag, takes)].into(),
+            ));
+        }
+        let search = vec![Node::when(Condition::Flag(takes), vec![Node::Block(taking)])];
         let (key, companions) = (self.key, kept.values().copied().collect());
         let finish = join_blocks(renamed(&code, &kept));
         let selection =
             Selection { key, replaces, rule, takes, has_taken, has_nan, companions, finish };
-        self.found = Some((selection, Update { key, flag, operations }));
-        Some([between, search, nodes[end + 1..].to_vec()].concat())
+        self.found = Some((selection, Update { key, flags: [compared, flag].into(), operations }));
+        Some([between, tests, search, nodes[end + 1..].to_vec()].concat())
+    }
+
+    /// The operation, and its position, that lets a comparison count only for some candidates.
+    fn conjunction<'n>(
+        &self,
+        nodes: &'n [Node],
+        compared: ContainerId,
+    ) -> Option<(usize, &'n Operation)> {
+        let mut following = nodes.iter().map_while(only).enumerate();
+        let (at, both) = following.find(|(_, one)| one.reads(&|id| id == compared))?;
+        let is_false =
+            |arm: &Operand| matches!(arm, Operand::Constant(no) if no.signed() == Some(0));
+        let parts = match (both.as_tasklet()?, both.inputs.as_slice()) {
+            (Tasklet::Binary(BinaryOp::And), [a, b]) => [a, b],
+            (Tasklet::Select, [a, b, otherwise]) if is_false(otherwise) => [a, b],
+            _ => return None,
+        };
+        let other = parts.iter().find(|part| part.as_scalar() != Some(compared))?.as_scalar()?;
+        let is_steady = !self.running.contains(&other)
+            && visit::assigned_once(&self.root.body).contains(&other)
+            && *self.sdfg.ty(other) == Type::BOOL;
+        is_steady.then_some((at, both))
     }
 
     /// What a node does only if the flag is set, or only if it is not.
@@ -230,40 +257,6 @@ impl Search<'_> {
             }
             _ => None,
         }
-    }
-}
-
-impl Update {
-    /// Whether nothing in `body`, which is the loop's without it, can tell that it was put off.
-    fn can_wait(
-        &self,
-        root: &Loop,
-        body: &[Node],
-        memory: &Memory,
-        live_after: &Variables,
-    ) -> bool {
-        let code = [Node::Block(self.operations.clone())];
-        let (mut own, mut variant) = (visit::assigned(&code), visit::assigned(&root.body));
-        variant.insert(root.counter);
-        own.insert(self.flag);
-        let mut uses_of_key = 0;
-        visit::nodes(body, &mut |node| {
-            node.for_each_own_read(&mut |id| uses_of_key += usize::from(id == self.key))
-        });
-        let is_last_word = |one: &Operation| {
-            one.effects() == Effects::None
-                && one.loaded().all(|from| memory.area(from).is_none())
-                && one.written().is_none_or(|to| {
-                    !variant.contains(&to.base) && !to.subset.mentions(&|id| variant.contains(&id))
-                })
-        };
-        uses_of_key == 1
-            && !live_after.contains(&self.flag)
-            && !own.contains(&self.key)
-            && visit::assigned_once(body).contains(&self.key)
-            && own.is_disjoint(&(&visit::read(body) | &visit::assigned(body)))
-            && memory.touched_by(&code).is_disjoint(&memory.touched_by(body))
-            && self.operations.iter().all(is_last_word)
     }
 }
 
