@@ -1,8 +1,9 @@
 //! Takes the load of a window's centre out of its branch. Few processors can mask narrow loads, so
 //! one would keep the interior from being vectorised.
 
-use docc_sdfg::visit::{self, join_blocks};
-use docc_sdfg::{ContainerId, Memlet, Node, Operation, Sdfg};
+use super::tables::is_division;
+use crate::rewrite::{renamed, twins};
+use docc_sdfg::{Condition, ContainerId, Memlet, Node, Operation, Sdfg, Tasklet, visit};
 use std::slice::from_ref;
 
 const MIN_MASKED_BYTES: u64 = 4;
@@ -56,5 +57,48 @@ pub fn loaded_first(
             }
         });
     }
-    Some(join_blocks([vec![Node::Block(first)], body].concat()))
+    // LLVM would move the load back into a branch.
+    first.extend(as_selects(sdfg, &body)?);
+    Some(vec![Node::Block(first)])
+}
+
+/// The nodes as one block, if both arms of each branch can be computed whichever is taken.
+fn as_selects(sdfg: &mut Sdfg, body: &[Node]) -> Option<Vec<Operation>> {
+    let mut operations = Vec::new();
+    for node in body {
+        let (flag, arms) = match node {
+            Node::Block(all) => {
+                operations.extend(all.iter().cloned());
+                continue;
+            }
+            Node::IfElse { condition, then, otherwise } => {
+                match (condition, condition.clone().negate()) {
+                    (&Condition::Flag(flag), _) => (flag, [then, otherwise]),
+                    (_, Condition::Flag(flag)) => (flag, [otherwise, then]),
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        let assigned = visit::assigned(from_ref(node));
+        (!assigned.contains(&flag)).then_some(())?;
+        let mut results = Vec::new();
+        for arm in arms {
+            let arm = [Node::Block(as_selects(sdfg, arm)?)];
+            visit::operations(&arm).into_iter().all(is_harmless).then_some(())?;
+            let own = twins(sdfg, assigned.iter().copied());
+            operations.extend(own.iter().map(|(&id, &twin)| Operation::copy(twin, id)));
+            operations.extend(visit::operations(&renamed(&arm, &own)).into_iter().cloned());
+            results.push(own);
+        }
+        operations.extend(assigned.into_iter().map(|id| {
+            let inputs = vec![flag.into(), results[0][&id].into(), results[1][&id].into()];
+            Operation::tasklet(id, Tasklet::Select, inputs)
+        }));
+    }
+    Some(operations)
+}
+
+fn is_harmless(operation: &Operation) -> bool {
+    operation.as_tasklet().is_some() && !is_division(operation) && operation.memlets().count() == 0
 }

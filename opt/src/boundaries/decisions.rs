@@ -26,9 +26,11 @@ impl Walker<'_> {
     fn settle_atom(&mut self, atom: &Atom) -> Expr {
         match atom {
             Atom::Symbol(id) => {
-                let value = self
-                    .signed(&(*id).into())
-                    .filter(|value| value.expr.uses(self.counter()) || value.needs.is_empty());
+                let value = self.signed(&(*id).into()).filter(|value| {
+                    value.expr.uses(self.counter())
+                        || value.needs.is_empty()
+                        || self.place.rows == Rows::Unwrapped
+                });
                 let value = value.filter(|value| self.require(&value.needs).is_some());
                 value.map_or((*id).into(), |value| value.expr)
             }

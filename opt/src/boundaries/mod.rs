@@ -198,7 +198,7 @@ impl Splitter<'_> {
         let unrolled = without_dead_code(unroll::unrolled(&interior.body), live);
         let stores = self.stores.as_deref().filter(|_| !visit::has_loop(&unrolled))?;
         let body = centres::loaded_first(self.sdfg, &unrolled, counted.counter, stores)?;
-        Some(Interior { body, ..interior })
+        Some(Interior { body: without_dead_code(body, live), ..interior })
     }
 
     /// Of some guesses at which parameters are large, the one that leaves most accesses moving forwards.

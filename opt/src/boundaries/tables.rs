@@ -18,7 +18,7 @@ pub fn stores(body: &[Node]) -> Option<Vec<Memlet>> {
     operations.iter().all(is_known).then(|| written.collect())
 }
 
-fn is_division(operation: &Operation) -> bool {
+pub fn is_division(operation: &Operation) -> bool {
     matches!(operation.as_tasklet(), Some(Tasklet::Binary(op)) if op.is_integer_division())
 }
 
