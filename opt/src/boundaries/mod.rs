@@ -71,6 +71,8 @@ pub fn split_boundaries(
     let (scope, live) = (&site.scope, &site.live_after);
     if !splitter.inside(scope, live, &mut split) {
         if let Some(plan) = splitter.plan(scope, live, root) {
+            // Pieces are coarse, and rows that hold long loops may be few.
+            (plan.registers.is_some() || !visit::has_loop(&plan.interior.body)).then_some(())?;
             let workers = workers(splitter.sdfg);
             before =
                 Builder::nodes(splitter.sdfg, |builder| plan.emit_in_pieces(builder, &workers));

@@ -12,7 +12,7 @@ use docc_sdfg::{
 
 const PIECES_PER_WORKER: i128 = 4;
 /// Pieces of an outermost loop start at multiples of this, which keeps vectors whole.
-const PIECE_UNIT: i128 = 64;
+const PIECE_UNIT: i128 = 32;
 
 /// How one loop is to be split.
 pub struct Plan<'a> {
