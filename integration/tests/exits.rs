@@ -88,6 +88,10 @@ fn an_update_in_place_is_tested_first() {
     let body = "FOR(i, 0, n) { assert(y[i] < 2); y[i] = s->scale * HEAVY(y[i]); } // nest";
     check("", body).optimised("// nest", "Parallel");
     check("y[77] = 2;", body).fell_back("// nest", LEAVES);
+    let rows = "FOR(i, 0, 64) // nest
+        FOR(j, 0, n / 64) { assert(y[i * m + j] < 2); y[i * m + j] += 3 + HEAVY(y[i * m + j]); }";
+    check("m = 64;", rows).optimised("// nest", "Parallel");
+    check("m = 63;", rows).fell_back("// nest", "leaves its row");
 }
 
 #[test]
@@ -118,9 +122,7 @@ fn a_test_of_what_the_loop_writes_is_not_made_ahead() {
     let body = "FOR(i, 0, n - 1) { assert(x[i] < 2); y[i + 1] = 2 + HEAVY(table[i]); } // nest";
     check("x = y;", body).fell_back("// nest", "arrays overlap");
     let carried = "FOR(i, 0, n - 1) { assert(y[i] < 9); y[i + 1] = i + HEAVY(x[i]); } // nest";
-    check("", carried)
-        .remark("// nest", "EarlyExit")
-        .says("// nest", "`y`, which it may also write");
+    check("", carried).remark("// nest", "EarlyExit").says("// nest", "may have written to `y`");
 }
 
 #[test]

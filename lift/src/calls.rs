@@ -47,6 +47,7 @@ const LIBM: &[&str] = &[
     "nextafter",
     "pow",
     "remainder",
+    "scalbln",
     "scalbn",
     "sin",
     "sinh",
@@ -60,7 +61,7 @@ const LIBM: &[&str] = &[
 const COMPLEX_HELPERS: &[&str] = &["__mulsc3", "__muldc3", "__divsc3", "__divdc3"];
 
 /// Hints to the optimiser, which a region does without.
-const HINTS: &[&str] = &["assume", "experimental.noalias.scope.decl", "donothing", "fake.use"];
+pub const HINTS: &[&str] = &["assume", "experimental.noalias.scope.decl", "donothing", "fake.use"];
 
 /// These mean something else in another function.
 const TIED_TO_THE_FUNCTION: &[&str] = &[
@@ -82,12 +83,16 @@ const TIED_TO_THE_FUNCTION: &[&str] = &[
 ];
 
 /// Whether `name` is `family`, or that followed by a suffix of types.
-fn is_in(name: &str, family: &str) -> bool {
+pub fn is_in(name: &str, family: &str) -> bool {
     name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+pub fn is_tied_to_its_function(intrinsic: &str) -> bool {
+    TIED_TO_THE_FUNCTION.iter().any(|family| is_in(intrinsic, family))
+}
+
 /// The kind of a plain `memcpy`, `memmove` or `memset`.
-fn memory_node(call: Value, intrinsic: &str) -> Option<&'static str> {
+pub fn memory_node(call: Value, intrinsic: &str) -> Option<&'static str> {
     let code = match intrinsic {
         "memcpy.p0.p0.i64" | "memmove.p0.p0.i64" => LibraryNode::COPY,
         "memset.p0.i64" => LibraryNode::FILL,
@@ -99,7 +104,7 @@ fn memory_node(call: Value, intrinsic: &str) -> Option<&'static str> {
 
 /// A function that merely claims to touch no memory may still depend on its thread, as
 /// `pthread_self` does, so only known ones count.
-fn effects(host: &Host, call: Value) -> Effects {
+pub fn effects(host: &Host, call: Value) -> Effects {
     let Some(callee) = call.called_function() else { return Effects::Unknown };
     let name = callee.name();
     let is_libm = |name: &str| LIBM.contains(&name);
@@ -135,6 +140,28 @@ fn is_the_librarys(host: &Host, call: Value, callee: Function) -> bool {
             && call.call_arguments().iter().all(is_float)
 }
 
+/// For a function of `<math.h>` that returns results through pointers: the size of each.
+pub fn library_outputs(host: &Host, call: Value) -> Option<Vec<u64>> {
+    let (callee, arguments) = (call.called_function()?, call.call_arguments());
+    let first =
+        arguments.first().filter(|it| matches!(layout_type(it.ty()), Ok(Type::Float(_))))?;
+    let (float, name) = (host.module().store_bytes(first.ty()), callee.name());
+    let (floats, outputs) = match name.as_str() {
+        "sincos" | "sincosf" | "sincosl" => (1, vec![float; 2]),
+        "modf" | "modff" | "modfl" => (1, vec![float]),
+        "frexp" | "frexpf" | "frexpl" | "lgamma_r" | "lgammaf_r" | "lgammal_r" => (1, vec![4]),
+        "remquo" | "remquof" | "remquol" => (2, vec![4]),
+        _ => return None,
+    };
+    let (inputs, pointers) = arguments.split_at_checked(floats)?;
+    let fits = inputs.iter().all(|input| input.ty() == first.ty())
+        && pointers.len() == outputs.len()
+        && pointers.iter().all(|pointer| pointer.ty().is_pointer());
+    let is_builtin = !call.block()?.function().has_attribute("no-builtins")
+        && !call.call_attributes(AttributeSlot::Function).iter().any(|it| it.name == "nobuiltin");
+    (fits && is_builtin && callee.value().is_declaration() && !call.may_throw()).then_some(outputs)
+}
+
 /// Whether a call can stay in a loop that is to be optimised.
 pub fn is_understood(host: &Host, call: Value) -> bool {
     call.intrinsic_name().is_some() || effects(host, call) != Effects::Unknown
@@ -151,7 +178,7 @@ impl Lifter<'_> {
             self.lifetime_marker(call, &intrinsic)
         } else if is_one_of(&["stacksave", "stackrestore"]) {
             Err(Unliftable::DynamicStack)
-        } else if is_one_of(TIED_TO_THE_FUNCTION) {
+        } else if is_tied_to_its_function(&intrinsic) {
             Err(Unliftable::unsupported(format!("the builtin `{stem}`")))
         } else if call.callee().kind() == ValueKind::LLVMInlineAsmValueKind {
             Err(Unliftable::InlineAssembly)
@@ -241,7 +268,7 @@ impl Lifter<'_> {
         ))
     }
 
-    fn call_node(&mut self, call: Value) -> Lifted<Operation> {
+    pub fn call_node(&mut self, call: Value) -> Lifted<Operation> {
         let mut arguments = call.call_arguments();
         let attributes = call_attributes(call, arguments.len() as u32)?;
         let is_keyword = |value: &Value| value.kind() == ValueKind::LLVMMetadataAsValueValueKind;

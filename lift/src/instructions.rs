@@ -46,6 +46,18 @@ pub fn flags(instruction: Value) -> Flags {
 }
 
 impl Lifter<'_> {
+    /// What stands for an allocation or a summarised call, which may also be an `invoke`.
+    pub fn marked(&mut self, instruction: Value) -> Lifted<Option<Vec<Operation>>> {
+        let operations = match self.allocation(instruction)? {
+            None => self.summarised_call(instruction)?,
+            found => found,
+        };
+        Ok(operations.map(|operations| {
+            let location = self.location(instruction.location());
+            operations.into_iter().map(|operation| operation.at(location)).collect()
+        }))
+    }
+
     /// For any instruction but a phi or a terminator. `None` if it has no meaning in a region.
     pub fn instruction(&mut self, instruction: Value) -> Lifted<Option<Operation>> {
         let operation = match instruction.opcode().expect("it is an instruction") {

@@ -2,16 +2,20 @@
 //! address a variable, so the result needs no assumptions. It knows nothing of schedules or targets.
 
 mod alias;
+mod allocations;
 mod calls;
 mod cold;
 mod instructions;
 mod names;
+mod pointers;
 mod pragmas;
 mod prepare;
 mod refusal;
 mod region;
 mod searches;
 mod structure;
+mod summaries;
+mod temporaries;
 mod tidy;
 mod twin;
 mod types;
@@ -22,5 +26,6 @@ pub use names::demangle;
 pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;
 pub use region::{Form, Region, lift};
+pub use summaries::Summaries;
 pub use twin::{Twin, deserves_twin};
 pub use types::signature;

@@ -1,18 +1,23 @@
 //! Makes a function's loops transparent: inlines what they call, and cleans up lightly.
 
+use crate::allocations::{allocates_or_frees, may_fail};
 use crate::calls::is_understood;
 use crate::cold::never_returns;
 use crate::refusal::{Lifted, Unliftable};
 use crate::searches::unroll_searches;
+use crate::summaries::Summaries;
+use crate::temporaries::{mark_lifetimes, mark_uncaptured};
 use docc_llvm::{
-    Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode,
-    Value,
+    Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, Linkage, NaturalLoop,
+    Opcode, Value,
 };
 use std::collections::HashSet;
 
 /// In instructions.
 const MAX_FUNCTION: usize = 50_000;
 const MAX_CALLEE: usize = 600;
+/// For a `static` function with one call, which clang is sure to inline.
+const MAX_ONLY_CALLED: usize = 3_000;
 const MAX_ACCESSOR: usize = 40;
 const MAX_GROWTH: usize = 6_000;
 /// How many levels of calls are inlined.
@@ -57,12 +62,40 @@ pub fn check_function(host: &Host, function: Function) -> Lifted<()> {
 }
 
 /// Prepares `copy`, a duplicate of `original`, and returns its control flow.
-pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
+pub fn prepare(summaries: &Summaries, copy: Function) -> ControlFlow {
+    let host = summaries.host;
+    inline_and_clean_up(host, copy, || worth_inlining(summaries, &ControlFlow::of(host, copy)));
+    let mut flow = ControlFlow::of(host, copy);
+    if unroll_searches(&flow) {
+        host.run_passes(copy, &format!("instsimplify,{CLEAN_UP}"));
+        flow = ControlFlow::of(host, copy);
+    }
+    flow.children(None).for_each(hoist_thread_local_addresses);
+    flow.children(None).for_each(|outermost| mark_uncaptured(summaries, outermost));
+    mark_lifetimes(&flow);
+    flow
+}
+
+/// Inlines all the short callees into `copy`, a duplicate of `original` that will never run.
+pub(crate) fn flatten(host: &Host, original: Function, copy: Function) {
+    let with_size = |call: Value| {
+        let callee = call.called_function().filter(|&callee| callee != original)?;
+        let size = callee.instructions().take(MAX_CALLEE + 1).count();
+        (size <= MAX_CALLEE && host.can_inline(call)).then_some((call, size))
+    };
+    inline_and_clean_up(host, copy, || {
+        host.forget(copy);
+        copy.instructions().filter_map(with_size).collect()
+    });
+}
+
+/// `next` gives calls to inline, with their callees' sizes.
+fn inline_and_clean_up(host: &Host, copy: Function, next: impl Fn() -> Vec<(Value, usize)>) {
     let mut budget = MAX_GROWTH;
     for _ in 0..MAX_ROUNDS {
         let mut progressed = false;
         mark_dead_ends(host, copy);
-        for (call, size) in worth_inlining(host, original, &ControlFlow::of(host, copy)) {
+        for (call, size) in next() {
             if size <= budget && call.inline() {
                 budget -= size;
                 progressed = true;
@@ -75,17 +108,11 @@ pub fn prepare(host: &Host, original: Function, copy: Function) -> ControlFlow {
         host.run_passes(copy, "sroa<preserve-cfg>");
     }
     // clang leaves a scope that has variables through a `switch` on where to go next.
-    if copy.instructions().any(|instruction| instruction.is(Opcode::LLVMSwitch)) {
+    // It does the same with a plain branch, which matters if a failed allocation takes that.
+    if copy.instructions().any(|one| one.is(Opcode::LLVMSwitch) || may_fail(host, one)) {
         host.run_passes(copy, "sroa<preserve-cfg>,jump-threading");
     }
     host.run_passes(copy, CLEAN_UP);
-    let mut flow = ControlFlow::of(host, copy);
-    if unroll_searches(&flow) {
-        host.run_passes(copy, &format!("instsimplify,{CLEAN_UP}"));
-        flow = ControlFlow::of(host, copy);
-    }
-    flow.children(None).for_each(hoist_thread_local_addresses);
-    flow
 }
 
 /// A call that cannot return leaves its loop, whether or not the program has declared that.
@@ -110,17 +137,22 @@ pub(crate) fn rounds_alike(caller: Function, callee: Function) -> bool {
 }
 
 /// Calls to inline next, with their callees' sizes.
-fn worth_inlining(host: &Host, original: Function, flow: &ControlFlow) -> Vec<(Value, usize)> {
+fn worth_inlining(summaries: &Summaries, flow: &ControlFlow) -> Vec<(Value, usize)> {
+    let (host, original) = (summaries.host, summaries.original);
     let size = |call: Value| {
         let callee = call.called_function().filter(|&callee| callee != original)?;
-        let size = callee.instructions().take(MAX_CALLEE + 1).count();
+        // The other call is the original's.
+        let is_only_call = callee.value().linkage() == Linkage::LLVMInternalLinkage
+            && callee.value().users().len() <= 2;
+        let limit = if is_only_call { MAX_ONLY_CALLED } else { MAX_CALLEE };
+        let size = callee.instructions().take(limit + 1).count();
         // Inlined, it might be fused where it was not. clang is sure to inline only a short one.
         let keeps_its_bits = || {
             size <= MAX_ACCESSOR
                 || callee.has_attribute("alwaysinline")
                 || rounds_alike(original, callee)
         };
-        (size <= MAX_CALLEE && host.can_inline(call) && keeps_its_bits()).then_some(size)
+        (size <= limit && host.can_inline(call) && keeps_its_bits()).then_some(size)
     };
     let calls_in = |block: &Block| block.instructions().into_iter().filter(|value| value.is_call());
     let innermost = |block: Block| flow.loops_around(block).next().map(|around| around.header);
@@ -129,7 +161,11 @@ fn worth_inlining(host: &Host, original: Function, flow: &ControlFlow) -> Vec<(V
     let mut hopeless = HashSet::new();
     for block in flow.order.iter().filter(|&&block| innermost(block).is_some()) {
         let is_opaque = |call: Value| {
-            call.called_function().is_some() && !is_understood(host, call) && size(call).is_none()
+            call.called_function().is_some()
+                && !is_understood(host, call)
+                && !allocates_or_frees(host, call)
+                && size(call).is_none()
+                && summaries.of(call).is_err()
         };
         if calls_in(block).any(is_opaque) {
             hopeless.extend(flow.loops_around(*block).map(|around| around.header));

@@ -4,6 +4,8 @@
 pub enum Unliftable {
     #[error("a call to `{callee}` may throw into a handler or destructor; declare it `noexcept`")]
     MayThrow { callee: String },
+    #[error("it calls `{callee}`, which {why}")]
+    OpaqueCall { callee: String, why: String },
     #[error("it allocates stack space as it runs; give the array a fixed size")]
     DynamicStack,
     #[error("a `goto` or `case` jumps into the middle of a loop")]
@@ -27,6 +29,7 @@ impl Unliftable {
     pub fn name(&self) -> &'static str {
         match self {
             Self::MayThrow { .. } => "MayThrow",
+            Self::OpaqueCall { .. } => "OpaqueCall",
             Self::DynamicStack => "DynamicStack",
             Self::Irreducible => "Irreducible",
             Self::ReturnsTwice => "ReturnsTwice",

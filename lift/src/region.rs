@@ -1,9 +1,11 @@
 //! A loop as a region: an SDFG, and the places where a call of it joins the function.
 
+use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
 use crate::pragmas::vouches_for;
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
+use crate::summaries::Summaries;
 use crate::tidy::tidy;
 use crate::types::value_type;
 use crate::values::Lifter;
@@ -31,12 +33,12 @@ pub struct Region {
     back_edges: Vec<Value>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
     /// It can be lowered as it is.
     Literal,
-    /// It has marks, which stages of analysis must resolve.
-    Marked,
+    /// It has marks for cold exits, summarised calls and allocations, which later stages must resolve.
+    Marked(&'a Summaries<'a>),
 }
 
 /// Lifts one loop of a prepared function, which stays as it is.
@@ -51,13 +53,18 @@ pub fn lift(
     let is_vouched_for = vouches_for(flow, root)?;
     let preheader = root.preheader.ok_or(Unliftable::Irreducible)?;
     let mut lifter = Lifter::new(host, flow, root, name);
-    if form == Form::Marked {
-        lifter.cold = cold_exits(flow, root);
-    }
     let mut exits = cold::exits(flow, root);
+    if let Form::Marked(summaries) = form {
+        let starved = exits.iter().filter(|&&exit| is_for_lack_of_memory(host, root, exit));
+        lifter.cold = cold_exits(flow, root).into_iter().chain(starved.copied()).collect();
+        lifter.allocations =
+            local_allocations(summaries, flow, root, &lifter.cold).unwrap_or_default();
+        lifter.summaries = Some(summaries);
+    }
     exits.retain(|exit| !lifter.cold.contains(exit));
     lifter.sdfg.location = lifter.location(root.start);
     let body = structure(&mut lifter, preheader, &exits)?;
+    lifter.opaque.take().map_or_else(|| lifter.check_unbounded_reads(), Err)?;
     lifter.record_alias_facts();
     let Lifter { mut sdfg, arguments, prologue, shared_allocas, class_examples, .. } = lifter;
     let type_tags = class_examples.iter().filter_map(|access| access.metadata("tbaa")).collect();

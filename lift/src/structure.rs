@@ -94,7 +94,10 @@ impl Structurer<'_, '_> {
         for instruction in instructions {
             match instruction.is(Opcode::LLVMPHI) {
                 true => operations.extend(self.forwarded(instruction)?),
-                false => operations.extend(self.lifter.instruction(instruction)?),
+                false => match self.lifter.marked(instruction)? {
+                    Some(marked) => operations.extend(marked),
+                    None => operations.extend(self.lifter.instruction(instruction)?),
+                },
             }
         }
         let branches = self.terminator(block, terminator, &mut operations)?;
@@ -175,14 +178,23 @@ impl Structurer<'_, '_> {
             (Some(Opcode::LLVMBr), &[only]) => (Vec::new(), only),
             (Some(Opcode::LLVMBr), &[then, otherwise]) if then == otherwise => (Vec::new(), then),
             (Some(Opcode::LLVMBr), &[then, otherwise]) => {
-                let flag = self.lifter.container(terminator.operand(0))?;
-                (vec![(flag, then)], otherwise)
+                match self.lifter.way_with_memory(terminator, [then, otherwise]) {
+                    Some(only) => (Vec::new(), only),
+                    None => {
+                        (vec![(self.lifter.container(terminator.operand(0))?, then)], otherwise)
+                    }
+                }
             }
             (Some(Opcode::LLVMSwitch), &[default, ..]) => {
                 (self.cases(terminator, &successors, operations)?, default)
             }
-            (Some(Opcode::LLVMInvoke), _) => {
-                return Err(Unliftable::MayThrow { callee: demangle(&terminator.callee().name()) });
+            (Some(Opcode::LLVMInvoke), &[next, handler]) => {
+                let is_cold = self.lifter.cold.contains(&handler);
+                let marked = if is_cold { self.lifter.marked(terminator)? } else { None };
+                let callee = demangle(&terminator.callee().name());
+                let refusal = self.lifter.opaque.clone().unwrap_or(Unliftable::MayThrow { callee });
+                operations.extend(marked.ok_or(refusal)?);
+                (Vec::new(), next)
             }
             (Some(Opcode::LLVMCallBr), _) => return Err(Unliftable::InlineAssembly),
             _ => return Err(Unliftable::unsupported("this kind of jump")),

@@ -29,7 +29,9 @@ fn tidy_node(node: Node, implied: &[Node]) -> Vec<Node> {
         }
         Node::While { label, mut body, location } => {
             break_here_instead(&mut body, label, implied);
-            vec![Node::While { label, body: tidy_before(body, &[Node::Continue(label)]), location }]
+            let mut body = tidy_before(body, &[Node::Continue(label)]);
+            let after = take_parting_block(&mut body, label);
+            [Node::While { label, body, location }].into_iter().chain(after).collect()
         }
         Node::IfElse { condition, then, otherwise } => {
             let (then, otherwise) = (tidy_before(then, implied), tidy_before(otherwise, implied));
@@ -46,6 +48,18 @@ fn tidy_node(node: Node, implied: &[Node]) -> Vec<Node> {
         }
         other => vec![other],
     }
+}
+
+/// What a loop does just before its only `break` can as well follow it.
+fn take_parting_block(body: &mut [Node], label: Label) -> Option<Node> {
+    let mut breaks = 0;
+    visit::nodes(body, &mut |node| breaks += usize::from(*node == Node::Break(label)));
+    body.iter_mut().filter(|_| breaks == 1).find_map(|node| match node {
+        Node::IfElse { then, .. } if matches!(then[..], [Node::Block(_), Node::Break(to)] if to == label) => {
+            Some(then.remove(0))
+        }
+        _ => None,
+    })
 }
 
 fn break_here_instead(body: &mut [Node], here: Label, implied: &[Node]) {

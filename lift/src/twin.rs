@@ -6,6 +6,7 @@
 
 use crate::calls::is_understood;
 use crate::prepare::{prepare, rounds_alike};
+use crate::summaries::Summaries;
 use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, NaturalLoop, Opcode,
     Value,
@@ -59,12 +60,8 @@ pub fn deserves_twin(host: &Host, around: &NaturalLoop) -> bool {
 
 impl Twin {
     /// For the loop at `position` in a prepared copy of `original`. After `None`, drop that copy.
-    pub fn add(
-        host: &Host,
-        original: Function,
-        function: Function,
-        position: usize,
-    ) -> Option<Twin> {
+    pub fn add(summaries: &Summaries, function: Function, position: usize) -> Option<Twin> {
+        let host = summaries.host;
         let flow = ControlFlow::of(host, function);
         let around = &flow.loops[position];
         let (preheader, header) = (around.preheader?, around.duplicate());
@@ -84,7 +81,7 @@ impl Twin {
                 twin.hide_constants(call);
                 as_inlinable(host, call, || call.inline()).filter(|&is_inlined| is_inlined)?;
             }
-            twin.flow = prepare(host, original, function);
+            twin.flow = prepare(summaries, function);
         }
         (!twin.stores_a_constant()?).then_some(twin)
     }

@@ -1,12 +1,13 @@
 //! The lifter's state: which container holds each LLVM value, and how values enter the region.
 
 use crate::names::source_name;
-use crate::refusal::Lifted;
+use crate::refusal::{Lifted, Unliftable};
+use crate::summaries::{Summaries, UnboundedRead};
 use crate::types::{constant, value_type};
 use docc_llvm::{Block, ControlFlow, DebugLocation, Host, NaturalLoop, Opcode, Value, ValueKind};
 use docc_sdfg::{
-    ContainerId, Location, LocationId, ObjectFacts, Operand, Operation, Sdfg, SourceFunction,
-    Storage,
+    Atom, BinaryOp, CastOp, Constant, ContainerId, Expr, Location, LocationId, MathFn, ObjectFacts,
+    Operand, Operation, Sdfg, SourceFunction, Storage, Tasklet, Type,
 };
 use std::collections::HashMap;
 
@@ -35,7 +36,15 @@ pub struct Lifter<'a> {
     pub shared_allocas: Vec<Value>,
     /// The exits that are only marked.
     pub cold: Vec<Block>,
-    containers: HashMap<Value, ContainerId>,
+    /// Only for the marked form, as are the next four.
+    pub summaries: Option<&'a Summaries<'a>>,
+    pub allocations: Vec<Value>,
+    pub unbounded_reads: Vec<UnboundedRead>,
+    /// A pointer, if it is known, with a store of the type.
+    pub written_by_calls: Vec<(Option<Value>, Option<Value>)>,
+    /// About the first call that has no summary.
+    pub opaque: Option<Unliftable>,
+    pub containers: HashMap<Value, ContainerId>,
     locations: HashMap<DebugLocation, LocationId>,
     prologue_depth: usize,
     private_bytes: u64,
@@ -54,6 +63,11 @@ impl<'a> Lifter<'a> {
             class_examples: Vec::new(),
             shared_allocas: Vec::new(),
             cold: Vec::new(),
+            summaries: None,
+            allocations: Vec::new(),
+            unbounded_reads: Vec::new(),
+            written_by_calls: Vec::new(),
+            opaque: None,
             containers: HashMap::new(),
             locations: HashMap::new(),
             prologue_depth: 0,
@@ -132,14 +146,70 @@ impl<'a> Lifter<'a> {
             return Storage::Global { symbol: value.name() };
         }
         match value.static_alloca_bytes() {
-            Some(bytes)
-                if self.private_bytes + bytes <= MAX_PRIVATE_BYTES && self.lives_inside(value) =>
-            {
-                self.private_bytes += bytes;
+            Some(bytes) if self.lives_inside(value) && self.take_stack(bytes) => {
                 Storage::Stack { bytes, align: value.alignment() }
             }
             _ => Storage::Argument,
         }
+    }
+
+    /// Makes room for a private array, if there is any left.
+    pub fn take_stack(&mut self, bytes: u64) -> bool {
+        let fits = self.private_bytes + bytes <= MAX_PRIVATE_BYTES;
+        self.private_bytes += if fits { bytes } else { 0 };
+        fits
+    }
+
+    /// An equal expression of the kind that raising can see through: a constant, or a variable that
+    /// the added operations set.
+    pub fn computed(&mut self, expr: &Expr, operations: &mut Vec<Operation>) -> Expr {
+        match self.spelt_out(expr, operations) {
+            Operand::Scalar(id) => id.into(),
+            _ => expr.clone(),
+        }
+    }
+
+    fn spelt_out(&mut self, expr: &Expr, operations: &mut Vec<Operation>) -> Operand {
+        let number = |value| Operand::Constant(Constant::int(64, value));
+        let mut sum = number(expr.constant_term());
+        for (monomial, coefficient) in expr.terms().iter().filter(|term| !term.0.is_empty()) {
+            let mut product = number(*coefficient);
+            for atom in monomial {
+                let (tasklet, inputs) = match atom {
+                    Atom::Symbol(id) if *self.sdfg.ty(*id) == Type::INDEX => {
+                        (Tasklet::Copy, vec![(*id).into()])
+                    }
+                    Atom::Symbol(id) => (Tasklet::Cast(CastOp::SExt), vec![(*id).into()]),
+                    Atom::Min(a, b) | Atom::Max(a, b) => {
+                        let pick =
+                            if matches!(atom, Atom::Min(..)) { MathFn::SMin } else { MathFn::SMax };
+                        (
+                            Tasklet::Math(pick),
+                            [a, b].map(|it| self.spelt_out(it, operations)).into(),
+                        )
+                    }
+                    Atom::FloorDiv(..) => {
+                        (Tasklet::Copy, vec![Operand::index(Expr::atom(atom.clone()))])
+                    }
+                };
+                let factor = self.index(tasklet, inputs, operations);
+                product =
+                    self.index(Tasklet::Binary(BinaryOp::Mul), vec![product, factor], operations);
+            }
+            sum = self.index(Tasklet::Binary(BinaryOp::Add), vec![sum, product], operations);
+        }
+        sum
+    }
+
+    fn index(
+        &mut self,
+        tasklet: Tasklet,
+        inputs: Vec<Operand>,
+        to: &mut Vec<Operation>,
+    ) -> Operand {
+        let result = self.sdfg.add_variable("", Type::INDEX);
+        to.push(Operation::tasklet(result, tasklet, inputs));
+        result.into()
     }
 
     /// Whether an alloca is born and dies within the loop's body, is dead when it exits, and is

@@ -154,6 +154,12 @@ impl Value {
         bytes.filter(|&bytes| bytes > 0)
     }
 
+    /// Of an `alloca`: the size of one element.
+    pub fn allocated_bytes(self, module: Module) -> u64 {
+        let ty = Ty(ffi!(LLVMGetAllocatedType(self.0)));
+        module.store_bytes(ty.array(1))
+    }
+
     pub fn incoming(self) -> Vec<(Value, Block)> {
         let edge = |index| {
             let value = Value(ffi!(LLVMGetIncomingValue(self.0, index)));

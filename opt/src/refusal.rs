@@ -21,6 +21,10 @@ pub enum Refusal {
         "its number of iterations is not known on entry; step a counter evenly towards a bound that the body leaves alone"
     )]
     NotCounted,
+    #[error(
+        "the size of {array} that it allocates cannot be bounded on entry; give it a size that does not depend on data"
+    )]
+    UnknownSize { array: String },
     #[error("an iteration uses an element of {array} that another one writes")]
     CarriedDependence { array: String },
     #[error(
@@ -62,6 +66,7 @@ impl Refusal {
             Self::OpaqueCall { .. } => "OpaqueCall",
             Self::VolatileOrAtomic => "VolatileOrAtomic",
             Self::EarlyExit | Self::UnforeseenExit { .. } => "EarlyExit",
+            Self::UnknownSize { .. } => "UnknownSize",
             Self::NotCounted => "NotCounted",
             Self::CarriedDependence { .. } => "CarriedDependence",
             Self::UnknownSubscript { .. } => "UnknownSubscript",

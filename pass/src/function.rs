@@ -6,7 +6,7 @@ use crate::pipeline::{self, Environment, Finish, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
 use docc_codegen::{Call, Description, Request};
-use docc_lift::{Form, Region, Twin, Unliftable};
+use docc_lift::{Form, Region, Summaries, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
 use docc_plugin::{Improvement, Outcome};
 use docc_sdfg::Sdfg;
@@ -19,6 +19,7 @@ pub struct Job<'a> {
     pub host: &'a Host,
     pub session: &'a Session,
     pub original: Function,
+    pub summaries: Summaries<'a>,
 }
 
 struct Accepted {
@@ -73,7 +74,7 @@ impl Job<'_> {
         }
         let last_before = self.host.module().last_function().expect("there is the original");
         let (generator, mut copy) = (Generator::new(self.session), self.original.duplicate());
-        let mut flow = docc_lift::prepare(self.host, self.original, copy);
+        let mut flow = docc_lift::prepare(&self.summaries, copy);
         let across_calls = self.offload_across_calls(&generator, &mut copy, &mut flow)?;
         let Findings { offloaded, on_host, mut remarks } = self.search(&flow)?;
         let is_changed = !(across_calls.is_empty() && offloaded.is_empty() && on_host.is_empty());
@@ -83,6 +84,7 @@ impl Job<'_> {
         let accepted: Vec<Accepted> = offloaded.into_iter().chain(on_host).collect();
 
         accepted.iter().try_for_each(|region| insert(&generator, copy, region))?;
+        self.summaries.erase_copies();
         let name = self.original.name();
         assert!(
             !self.session.settings.faulty.iter().any(|pattern| pattern.is_match(&name)),
@@ -121,7 +123,7 @@ impl Job<'_> {
             let is_inside = |inner: &&NaturalLoop| flow.contains(around, inner.header);
             position += flow.loops[position..].iter().take_while(is_inside).count();
             self.host.erase(&[std::mem::replace(copy, trial)]);
-            *flow = docc_lift::prepare(self.host, self.original, trial);
+            *flow = docc_lift::prepare(&self.summaries, trial);
         }
         Ok(remarks)
     }
@@ -132,7 +134,7 @@ impl Job<'_> {
         trial: Function,
         position: usize,
     ) -> Outcome<Option<Verdict>> {
-        let Some(twin) = Twin::add(self.host, self.original, trial, position) else {
+        let Some(twin) = Twin::add(&self.summaries, trial, position) else {
             return Ok(None);
         };
         let Some((root, to_loop)) = twin.root().zip(twin.way_to_loop()) else { return Ok(None) };
@@ -218,7 +220,7 @@ impl Job<'_> {
         let name = format!("{}.docc.{number}{suffix}", self.original.name());
         // Only a single loop for the host's processors has the stages that resolve marks.
         let is_plain = suffix.is_empty() && !self.session.settings.roundtrip;
-        let form = if is_plain { Form::Marked } else { Form::Literal };
+        let form = if is_plain { Form::Marked(&self.summaries) } else { Form::Literal };
         let (mut sdfg, region) = match docc_lift::lift(self.host, flow, candidate, &name, form) {
             Ok(lifted) => lifted,
             Err(reason) => return Ok((None, reason.into())),

@@ -1,5 +1,8 @@
 //! The stages that a lifted region goes through. The runner alone verifies and dumps.
 
+mod allocations;
+mod calls;
+
 use crate::dump::Dumper;
 use crate::machine::machine;
 use crate::remarks::Verdict;
@@ -90,6 +93,7 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
 fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     exits::spell_out_tests(sdfg);
     docc_opt::raise_hopefully(sdfg)?;
+    allocations::bound_sizes(sdfg)?;
     exits::settle_by_conditions(sdfg)
 }
 
@@ -141,8 +145,15 @@ pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> 
 fn schedule_marked(sdfg: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
     let mut verdict = schedule(sdfg, environment)?;
     exits::stop_at_the_first(sdfg);
+    if let Some(callee) = calls::lower(sdfg)? {
+        let callee = docc_lift::demangle(&callee);
+        verdict.sentence += &format!("; what `{callee}` reads and writes is known");
+    }
+    if allocations::check_owners(sdfg)? {
+        verdict.sentence += "; each thread reuses its own memory for what the body allocates";
+    }
     if exits::are_ruled_out(sdfg) {
-        verdict.sentence += ", once it is clear that no iteration will exit or throw";
+        verdict.sentence += "; it first makes sure that no iteration will exit or throw";
     }
     Ok(verdict)
 }
@@ -220,7 +231,8 @@ fn estimate_work(sdfg: &mut Sdfg) -> Result<(), Refusal> {
         Some(_) => return Err(Refusal::EarlyExit),
         None => return Err(Refusal::TooSmall),
     }
-    let work = work::estimate(sdfg, &sdfg.body);
+    let whole = calls::with_callees_work(sdfg);
+    let work = work::estimate(&whole, &whole.body);
     if work.as_constant().is_some_and(|work| work < MIN_CONSTANT_WORK) {
         return Err(Refusal::TooSmall);
     }

@@ -4,8 +4,10 @@
 use crate::function::{Job, has_loop};
 use crate::session::Session;
 use crate::settings::Settings;
+use docc_lift::Summaries;
 use docc_llvm::{Function, Host, Linkage};
 use docc_plugin::Failure;
+use std::cell::Cell;
 use std::io::Write;
 
 /// Returns whether the module changed.
@@ -16,10 +18,13 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
             && function.value().linkage() != Linkage::LLVMAvailableExternallyLinkage
             && has_loop(*function)
     };
-    let mut improved = Vec::new();
+    let (mut improved, surveyed) = (Vec::new(), Cell::new(0));
     for original in module.functions().into_iter().filter(is_wanted).collect::<Vec<_>>() {
         let last_before = module.last_function();
-        let outcome = crate::failure::catch(|| Job { host, session, original }.run());
+        let outcome = crate::failure::catch(|| {
+            Job { host, session, original, summaries: Summaries::new(host, original, &surveyed) }
+                .run()
+        });
         if !matches!(outcome, Ok(Some(_))) {
             host.erase(&last_before.map_or(Vec::new(), Function::followers));
         }

@@ -1,6 +1,6 @@
 //! Calls, with all that is needed to make them again and a summary of what they do.
 
-use crate::Type;
+use crate::{Storage, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,34 @@ pub struct Call {
 impl Call {
     /// No function, but a mark: the original leaves the loop for good if its first input is set.
     pub const EXIT: &str = "docc.exit";
+    /// Another mark: the call before it may write its output.
+    pub const WRITTEN: &str = "docc.written";
+    const SUMMARY: &str = "docc-summary";
+
+    /// Says that its inputs past `arguments` are the ranges that it may read or write, and that a
+    /// `WRITTEN` mark follows it for each of the latter. Only the loop's stages know this form.
+    pub fn summarise(&mut self, arguments: usize, cost: u64, is_uneven: bool) {
+        let value = AttributeValue::Text(format!("{arguments} {cost} {is_uneven}"));
+        let (position, name) = (AttributePosition::Function, Call::SUMMARY.into());
+        self.attributes.push(Attribute { position, name, value });
+    }
+
+    /// What `summarise` was given: how many arguments it has, its cost in operations, and whether
+    /// that varies.
+    pub fn summary(&self) -> Option<(usize, u64, bool)> {
+        let attribute = self.attributes.iter().find(|one| one.name == Call::SUMMARY)?;
+        let AttributeValue::Text(text) = &attribute.value else { return None };
+        let [arguments, cost, is_uneven] = text.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        Some((arguments.parse().ok()?, cost.parse().ok()?, is_uneven.parse().ok()?))
+    }
+
+    pub fn take_summary(&mut self) -> Option<(usize, u64, bool)> {
+        let summary = self.summary();
+        self.attributes.retain(|one| one.name != Call::SUMMARY);
+        summary
+    }
 
     /// An ordinary call of a function that takes a fixed number of arguments.
     pub fn plain(symbol: &str, effects: Effects) -> Call {
@@ -33,6 +61,11 @@ impl Call {
             effects,
         }
     }
+}
+
+impl Storage {
+    /// Ends the name of a transient array that stands for a call of an allocator.
+    pub const LOCAL: &str = ".local";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

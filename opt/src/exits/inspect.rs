@@ -1,15 +1,15 @@
 //! Exits that depend on data: the guard makes their tests ahead of the loop.
 
 use super::unwritten::require_unwritten;
-use super::{has_exits, is_exit, may_trap};
+use super::{has_exits, is_exit};
 use crate::access::accesses;
 use crate::bounds::{Scope, hull};
 use crate::inspection::{self, slice};
 use crate::{Refusal, Variables, remove_dead_code};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
-    Assumption, BinaryOp, Builder, Condition, Constant, ContainerId, Effects, Expr, Label, Loop,
-    Node, Operand, Operation, Reason, Sdfg, Tasklet, Type,
+    Assumption, BinaryOp, Builder, CastOp, Condition, Constant, ContainerId, Effects, Expr, Flags,
+    Label, Loop, Node, Operand, Operation, Reason, Sdfg, Tasklet, Type,
 };
 
 /// Names the variable in which an inspection gathers its tests. None from a source has a dot.
@@ -71,16 +71,20 @@ fn is_harmless(sdfg: &mut Sdfg, tests: &[Node]) -> bool {
         visit::operations(tests).into_iter().filter_map(Operation::assigned).collect();
     let may_go_wrong = |node: &Node| {
         match node {
-        Node::Block(operations) => operations.iter().any(|one| {
-            // A test that has overflowed would leave the result undefined.
-            let may_be_undefined = !one.flags.is_empty()
-                || matches!(one.as_tasklet(), Some(Tasklet::Binary(op)) if !op.is_float() && *op != BinaryOp::Or && *op != BinaryOp::Xor && *op != BinaryOp::And)
-                || matches!(one.as_tasklet(), Some(Tasklet::Cast(_)));
-            one.as_load().is_none() && (may_be_undefined || may_trap(sdfg, one))
-        }),
-        Node::Loop(counted) => counted.bounds_mention(&|id| computed.contains(&id)),
-        other => matches!(other, Node::While { .. }),
-    }
+            Node::Block(operations) => operations.iter().any(|one| {
+                // A test that has overflowed would leave the result undefined.
+                let is_total = match one.as_tasklet() {
+                    Some(Tasklet::Binary(op)) => {
+                        op.is_float() || matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+                    }
+                    Some(Tasklet::Cast(cast)) => !matches!(cast, CastOp::FpToSi | CastOp::FpToUi),
+                    other => other.is_some(),
+                };
+                !is_total || one.flags.intersects(Flags::NO_NANS | Flags::NO_INFINITIES)
+            }),
+            Node::Loop(counted) => counted.bounds_mention(&|id| computed.contains(&id)),
+            other => matches!(other, Node::While { .. }),
+        }
     };
     if visit::any_node(tests, &may_go_wrong) {
         return false;

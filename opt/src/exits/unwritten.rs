@@ -4,7 +4,7 @@ use super::is_exit;
 use crate::access::{Access, accesses};
 use crate::bounds::{Scope, hull, non_negative};
 use crate::origins::Origins;
-use crate::{Dependences, Refusal, Solver, describe};
+use crate::{Dependences, Refusal, Solver, delinearise, describe};
 use docc_sdfg::{Assumption, ContainerId, Effects, Expr, Extent, Node, Reason, Sdfg, Type, visit};
 use std::collections::BTreeSet;
 use std::slice::from_ref;
@@ -23,7 +23,7 @@ pub fn require_unwritten(sdfg: &mut Sdfg, tests: &[Node]) -> Result<(), Refusal>
     });
     let in_guard = accesses(&in_guard.collect::<Vec<_>>(), &Scope::default());
     let unforeseen = |base| Refusal::UnforeseenExit {
-        what: format!("{}, which it may also write", describe(sdfg, base, "an array")),
+        what: format!("what it may have written to {}", describe(sdfg, base, "an array")),
     };
     let sets_errno = visit::operations(body).iter().any(|one| one.effects() == Effects::Errno);
     let may_be_errno = |load: &&Access| {
@@ -48,9 +48,15 @@ pub fn require_unwritten(sdfg: &mut Sdfg, tests: &[Node]) -> Result<(), Refusal>
         for [read, written] in pairs {
             if read == written && is_in_body {
                 // A slice has the stores to the transient arrays that it reads.
-                let is_intact =
-                    sdfg.storage(read).is_transient() || is_read_first(sdfg, &solver, body, read);
-                is_intact.then_some(()).ok_or_else(|| unforeseen(read))?;
+                if !sdfg.storage(read).is_transient() {
+                    // Subscripts such as `i * n + j` can be compared only as rows.
+                    let mut in_rows = sdfg.around(body.to_vec());
+                    delinearise(&mut in_rows);
+                    is_read_first(&in_rows, &solver, read)
+                        .then_some(())
+                        .ok_or_else(|| unforeseen(read))?;
+                    checks.extend(in_rows.assumptions.split_off(sdfg.assumptions.len()));
+                }
                 continue;
             }
             let first = extent(sdfg, loads, (read, false), &mut positive);
@@ -88,7 +94,8 @@ fn extent(
 }
 
 /// Whether no load from an array gets what a store has put there, as in an update in place.
-fn is_read_first(sdfg: &Sdfg, solver: &Solver, body: &[Node], base: ContainerId) -> bool {
+fn is_read_first(sdfg: &Sdfg, solver: &Solver, base: ContainerId) -> bool {
+    let body = &sdfg.body;
     let mut own = accesses(body, &Scope::default());
     own.retain(|one| one.memlet.base == base);
     let mut nests = body.iter().filter_map(Node::as_loop);

@@ -3,7 +3,7 @@
 
 use super::Site;
 use crate::access::{Access, accesses};
-use crate::bounds::{Scope, hull};
+use crate::bounds::{Range, Scope, hull};
 use crate::rewrite::{memlets_mut, substituted};
 use crate::{Variables, private_arrays};
 use docc_sdfg::{
@@ -25,13 +25,15 @@ pub struct Privatised {
 
 pub fn privatise(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Privatised> {
     let (parameters, assigned) = (sdfg.parameters(), visit::assigned(&nest.body));
-    // A write after a jump, or inside a `while`, may not happen.
-    let is_open_ended =
-        visit::any_node(&nest.body, &|node| node.is_jump() || matches!(node, Node::While { .. }));
-    if is_open_ended || nest.bounds_mention(&|id| assigned.contains(&id)) {
+    if nest.bounds_mention(&|id| assigned.contains(&id)) {
         return None;
     }
     let all = accesses(&nest.body, &Scope::default());
+    let mut certain = Vec::new();
+    certainties(&nest.body, true, &mut certain);
+    // A callee would go on using the original.
+    let calls = visit::operations(&nest.body).into_iter().filter(|one| one.callee().is_some());
+    let passed: Variables = calls.flat_map(Operation::memlets).map(|range| range.base).collect();
     let written: Variables =
         all.iter().filter(|access| access.writes).map(|access| access.memlet.base).collect();
     let (mut body, mut positive, mut is_changed) = (nest.body.clone(), Vec::new(), false);
@@ -39,7 +41,7 @@ pub fn privatise(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Privatised
     variant.insert(nest.counter);
     for &base in (&(&written & &parameters) - &private_arrays(nest))
         .iter()
-        .filter(|&&base| !crate::rows::is_rows(sdfg, base))
+        .filter(|&&base| !crate::rows::is_rows(sdfg, base) && !passed.contains(&base))
         .collect::<Vec<_>>()
     {
         let (own, others): (Vec<&Access>, Vec<&Access>) =
@@ -56,10 +58,12 @@ pub fn privatise(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Privatised
             .iter()
             .chain([&begin, &end])
             .any(|expr| expr.mentions(&|id| !parameters.contains(&id)));
+        let with_certainty = all.iter().zip(certain.iter().copied());
+        let with_certainty: Vec<_> = with_certainty.filter(|it| it.0.memlet.base == base).collect();
         if is_closed
             && own.len() <= MAX_ACCESSES
             && others.iter().all(is_apart)
-            && is_scratch(site, nest, &own, &variant)
+            && is_scratch(site, nest, &with_certainty, &variant)
         {
             let fresh = redirect(sdfg, &mut body, base, &begin, (end - &begin).maximum(&0.into()));
             body.insert(0, fresh.into());
@@ -78,30 +82,40 @@ pub fn privatise(sdfg: &mut Sdfg, site: &Site, nest: &Loop) -> Option<Privatised
     })
 }
 
-/// Whether every iteration writes the same elements, and reads none before it has written it.
-fn is_scratch(site: &Site, nest: &Loop, own: &[&Access], variant: &Variables) -> bool {
-    let is_steady =
-        |write: &&&Access| {
-            let is_variant =
-                |id| variant.contains(&id) && !write.scope.is_counter(id) || id == nest.counter;
-            !write.memlet.subset.mentions(&is_variant)
-                && !write.scope.conditions.iter().any(|condition| condition.mentions(&is_variant))
-                && !write.scope.loops.iter().any(|range| {
-                    range.start.mentions(&is_variant) || range.end.mentions(&is_variant)
-                })
-        };
-    // An operation's reads are listed before its write.
-    let is_covered = |(position, read): (usize, &&Access)| {
-        let writes = own.iter().enumerate().filter(|(_, access)| access.writes);
-        read.writes
-            || site.solver.is_written_first(
-                read,
-                writes.map(|(at, write)| (*write, at < position)),
-                variant,
-            )
+/// For each access, whether it is made wherever its scope says. One after a jump, or inside a
+/// `while`, may not be.
+fn certainties(body: &[Node], mut is_certain: bool, found: &mut Vec<bool>) {
+    for node in body {
+        if let Node::Block(operations) = node {
+            found.extend(operations.iter().flat_map(Operation::memlets).map(|_| is_certain));
+        }
+        let is_entered = is_certain && !matches!(node, Node::While { .. });
+        node.bodies().for_each(|inner| certainties(inner, is_entered, found));
+        is_certain &= !visit::escapes(std::slice::from_ref(node));
+    }
+}
+
+/// Whether every iteration writes the same elements, and touches no others, nor any before it has
+/// written it. Each access comes with whether it is certain.
+fn is_scratch(site: &Site, nest: &Loop, own: &[(&Access, bool)], variant: &Variables) -> bool {
+    let is_steady = |write: &Access| {
+        let is_variant =
+            |id| variant.contains(&id) && !write.scope.is_counter(id) || id == nest.counter;
+        let moves =
+            |range: &Range| range.start.mentions(&is_variant) || range.end.mentions(&is_variant);
+        !write.memlet.subset.mentions(&is_variant)
+            && !write.scope.conditions.iter().any(|condition| condition.mentions(&is_variant))
+            && !write.scope.loops.iter().any(moves)
     };
-    own.iter().filter(|access| access.writes).all(|write| is_steady(&write))
-        && own.iter().enumerate().all(is_covered)
+    let (fills, others): (Vec<_>, Vec<_>) = own
+        .iter()
+        .enumerate()
+        .partition(|(_, (access, is_certain))| access.writes && *is_certain && is_steady(access));
+    // An operation's reads are listed before its write.
+    others.into_iter().all(|(position, (access, _))| {
+        let writes = fills.iter().map(|(at, (write, _))| (*write, *at < position));
+        site.solver.is_written_first(access, writes, variant)
+    })
 }
 
 /// Moves the accesses to a new array, and returns the start of its life.
