@@ -68,6 +68,15 @@ fn ranges_follow_from_the_arguments() {
 }
 
 #[test]
+fn rows_may_be_passed_from_a_table() {
+    let functions = format!("{ROWS} double *rows[8];");
+    let body = "FOR(i, 0, n / 512) add_row(rows[i], x, 0, 8 * m); // nest";
+    let arrange = "FOR(i, 0, 8) rows[i] = y + (i * 3 % 8) * 512;";
+    check(&functions, arrange, body).optimised("// nest", "Parallel");
+    check(&functions, &format!("{arrange} rows[7]--;"), body).fell_back("// nest", "overlap");
+}
+
+#[test]
 fn results_may_come_through_pointers() {
     let functions = "typedef struct { double v[4]; } Four;
         HELPER Four spread(double v) { return (Four){{v, v * v, -v, v / 3}}; }

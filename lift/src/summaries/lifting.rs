@@ -5,6 +5,7 @@ use crate::allocations::allocates_or_frees;
 use crate::calls::is_understood;
 use crate::names::demangle;
 use crate::pointers::sources;
+use crate::prepare::rounds_alike;
 use crate::refusal::{Lifted, Unliftable};
 use crate::values::Lifter;
 use docc_llvm::{Opcode, Value};
@@ -31,7 +32,11 @@ impl Lifter<'_> {
     pub fn summarised_call(&mut self, call: Value) -> Lifted<Option<Vec<Operation>>> {
         let is_wanted = call.called_function().is_some() && !is_understood(self.host, call);
         let Some(summaries) = self.summaries.filter(|_| is_wanted) else { return Ok(None) };
+        let is_alike =
+            call.called_function().is_some_and(|it| rounds_alike(summaries.original, it));
         let summary = match summaries.of(call) {
+            // LLVM might inline only one of the region's call and the original's.
+            Ok(_) if !is_alike && self.host.can_inline(call) => Err(Opaque::OtherFeatures),
             Ok(summary) if summaries.may_stop_folding(call, &summary) => Err(Opaque::Folds),
             Err(_) if allocates_or_frees(self.host, call) => Err(Opaque::Allocates),
             Err(_) if call.is(Opcode::LLVMInvoke) => return Ok(None),

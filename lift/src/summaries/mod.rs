@@ -47,6 +47,8 @@ pub enum Opaque {
     UnboundedRead,
     #[error("rounds differently once clang knows its constant arguments; let it be inlined")]
     Folds,
+    #[error("is compiled for other processor features, and would round differently if inlined")]
+    OtherFeatures,
     #[error("is past docc's limit for looking into calls; split it")]
     TooLarge,
     #[error(

@@ -93,11 +93,12 @@ fn are_intact(sdfg: &Sdfg, operations: &[Operation]) -> bool {
         array.storage.on_heap().is_none() || array.name.ends_with(Storage::LOCAL)
     };
     let mut latest = None;
-    operations.iter().all(|operation| {
+    // Each access to a row has been given its own load of the row's pointer, and so its own base.
+    operations.iter().filter(|one| one.as_load().is_none()).all(|operation| {
         if is_mark(operation) {
             let mut ranges = latest.into_iter().flat_map(Operation::loaded);
-            let written = operation.written().map(|to| (to.base, &to.subset));
-            return ranges.any(|range| Some((range.base, &range.subset)) == written);
+            let written = operation.written().map(|to| (to.class, &to.subset));
+            return ranges.any(|range| Some((range.class, &range.subset)) == written);
         }
         latest = summary(operation).map(|_| operation);
         summary(operation).is_none_or(|Summary { arguments, .. }| {
