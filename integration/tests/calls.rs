@@ -68,6 +68,12 @@ fn ranges_follow_from_the_arguments() {
 }
 
 #[test]
+fn a_time_loop_around_calls_is_no_map() {
+    let body = "FOR(t, 0, m) add_row(y, x, 0, n); // time";
+    check(ROWS, "", body).remark("// time", "CarriedDependence");
+}
+
+#[test]
 fn rows_may_be_passed_from_a_table() {
     let functions = format!("{ROWS} double *rows[8];");
     let body = "FOR(i, 0, n / 512) add_row(rows[i], x, 0, 8 * m); // nest";

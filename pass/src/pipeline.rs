@@ -93,6 +93,7 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
 fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     exits::spell_out_tests(sdfg);
     docc_opt::raise_hopefully(sdfg)?;
+    calls::refuse_repeated_writes(sdfg)?;
     allocations::bound_sizes(sdfg)?;
     exits::settle_by_conditions(sdfg)
 }

@@ -1,6 +1,6 @@
 //! Calls that carry a summary of their callee's effects.
 
-use docc_opt::Refusal;
+use docc_opt::{Refusal, Variables, describe};
 use docc_sdfg::visit;
 use docc_sdfg::{
     Call, Effects, Expr, Loop, LoopKind, Memlet, Node, Operand, Operation, OperationKind, Schedule,
@@ -29,6 +29,26 @@ fn summary(operation: &Operation) -> Option<Summary> {
 
 fn is_mark(operation: &Operation) -> bool {
     operation.callee().is_some_and(|name| name == Call::WRITTEN)
+}
+
+/// A time loop's calls write the same ranges again and again. Dependence analysis would find its
+/// iterations independent where those are empty.
+pub fn refuse_repeated_writes(sdfg: &Sdfg) -> Result<(), Refusal> {
+    for root in sdfg.body.iter().filter_map(Node::as_loop) {
+        let operations = visit::operations(&root.body);
+        let mut moving: Variables = operations.iter().filter_map(|one| one.assigned()).collect();
+        moving.insert(root.counter);
+        let mut marks = operations.into_iter().filter(|one| is_mark(one));
+        let is_repeated = |mark: &&Operation| {
+            !mark.reads(&|id| moving.contains(&id) || sdfg.storage(id).is_transient())
+        };
+        if let Some(range) = marks.find(is_repeated).and_then(Operation::written) {
+            return Err(Refusal::CarriedDependence {
+                array: describe(sdfg, range.base, "an array"),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// A copy in which the work of each callee shows, as a loop.
