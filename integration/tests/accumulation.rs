@@ -173,6 +173,11 @@ fn what_would_not_pay_is_left_alone() {
         HELPER void scatter(const unsigned *to, const double *a, double *out, int n) {
           for (int i = 0; i < n; i++) out[to[i] & 63] += 3 * a[i]; // cheap
         }
+        HELPER double scaled(const double *a, double h, int n) {
+          double sum = 0;
+          for (int i = 0; i < n; i++) sum += a[i] * (1 / h / (h + 1) / (h + 2)); // invariant
+          return sum;
+        }
         HELPER double orbit(double x, const double *a, int n) {
           for (int i = 0; i < n; i++) x = sin(x + a[i]); // feedback
           return x;
@@ -181,10 +186,10 @@ fn what_would_not_pay_is_left_alone() {
           int n = opaque(1001);
           double *a = new_doubles(n), *b = new_doubles(n);
           scatter(new_words(n), a, b, n);
-          printf("%a %a\n", dot(a, b, n), orbit(1, a, n));
+          printf("%a %a %a\n", dot(a, b, n), orbit(1, a, n), scaled(a, opaque_double(3), n));
         }"#;
     let checked = check_c(source, FLAGS);
-    for marker in ["// distance", "// feedback"] {
+    for marker in ["// distance", "// invariant", "// feedback"] {
         checked.took(marker, Taken::Neither);
     }
     assert!(checked.remarks_at("// cheap").iter().all(|remark| remark.name != "Accumulation"));

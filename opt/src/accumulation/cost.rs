@@ -4,9 +4,10 @@
 use super::{Event, Leading, recorded};
 use crate::{Variables, liveness, scalars};
 use docc_sdfg::{
-    BinaryOp, CastOp, Expr, MathFn, Node, Operand, Operation, OperationKind, Tasklet, visit,
+    BinaryOp, CastOp, Expr, Loop, MathFn, Node, Operand, Operation, OperationKind, Tasklet, visit,
 };
 use std::collections::BTreeSet;
+use std::slice::from_ref;
 
 const LOAD: f64 = 0.5;
 const STORE: f64 = 1.0;
@@ -26,7 +27,7 @@ const DEPENDENT: f64 = 2.5;
 const ASSUMED_ITERATIONS: f64 = 32.0;
 
 /// How often a branch is taken: seldom, as a cut-off's is, or always.
-const SELDOM: f64 = 0.25;
+const SELDOM: f64 = 0.2;
 const ALWAYS: f64 = 1.0;
 /// The share of the original's time that may stay in order where branches are seldom taken.
 const MAX_ORDERED: f64 = 0.5;
@@ -39,8 +40,8 @@ fn cycles(operation: &Operation) -> f64 {
     let by_literal = matches!(operation.inputs.last(), Some(Operand::Constant(_)));
     let own = match &operation.kind {
         OperationKind::Tasklet(tasklet) => match tasklet {
-            Tasklet::Copy | Tasklet::Freeze => 0.0,
-            Tasklet::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => 0.0,
+            Tasklet::Copy | Tasklet::Freeze | Tasklet::Offset { .. } => 0.0,
+            Tasklet::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc | CastOp::PtrToInt) => 0.0,
             Tasklet::Binary(op) if op.is_integer_division() && by_literal => 3.0 * ARITHMETIC,
             Tasklet::Binary(op) if op.is_integer_division() => DIVISION,
             Tasklet::Binary(BinaryOp::FDiv) | Tasklet::Math(MathFn::Sqrt) => DIVISION,
@@ -107,7 +108,7 @@ fn latency(code: &[Node], taken: f64) -> f64 {
     lasting(code).into_iter().map(of_variable).fold(0.0, f64::max)
 }
 
-/// As `total` by `cycles`, but an inner loop goes no faster than its sums.
+/// As `total` by `cycles`, but a loop goes no faster than its sums, and skips what LLVM hoists.
 fn time(body: &[Node], taken: f64) -> f64 {
     let mut stalls = Vec::new();
     for leaf in visit::loops(body).into_iter().filter(|one| !visit::has_loop(&one.body)) {
@@ -115,10 +116,36 @@ fn time(body: &[Node], taken: f64) -> f64 {
         let first = visit::operations(&leaf.body).into_iter().find(|one| adds_to(one, &sums));
         stalls.extend(first.zip(Some((LATENCY - total(&leaf.body, taken, &cycles)).max(0.0))));
     }
+    let mut free = BTreeSet::new();
+    visit::nodes(body, &mut |node| {
+        if matches!(node, Node::Loop(_) | Node::While { .. }) {
+            free.extend(invariants(from_ref(node)));
+        }
+    });
     total(body, taken, &|one| {
+        if one.assigned().is_some_and(|id| free.contains(&id)) {
+            return 0.0;
+        }
         let stall = stalls.iter().find(|(first, _)| std::ptr::eq(*first, one));
         cycles(one) + stall.map_or(0.0, |found| found.1)
     })
+}
+
+/// The variables that a loop sets to the same value in each iteration.
+fn invariants(repeated: &[Node]) -> Variables {
+    let (operations, once) = (visit::operations(repeated), visit::assigned_once(repeated));
+    let mut varying = visit::assigned(repeated);
+    let stored: Variables = operations.iter().filter_map(|one| Some(one.written()?.base)).collect();
+    let mut found = Variables::new();
+    for one in operations.iter().filter(|one| one.is_pure()) {
+        if !one.reads(&|id| varying.contains(&id) || stored.contains(&id))
+            && let Some(id) = one.assigned().filter(|id| once.contains(id))
+        {
+            varying.remove(&id);
+            found.insert(id);
+        }
+    }
+    found
 }
 
 fn fetching(code: &[Node]) -> f64 {
@@ -150,11 +177,13 @@ pub fn is_mostly(variables: &Variables, body: &[Node]) -> bool {
 }
 
 pub fn workers_needed(
-    original: &[Node],
+    original: &Loop,
     producer: &[Node],
     events: &[Event],
     leading: Option<&Leading>,
 ) -> Option<i128> {
+    let once =
+        |body: &[Node]| [Loop::new(original.counter, 0.into(), 1.into(), body.to_vec()).into()];
     let dispatch = if events.len() > 1 { DISPATCH } else { 0.0 };
     let needed = |taken: f64, max_ordered: f64| {
         let over_events = |cost: &dyn Fn(&Event) -> f64| {
@@ -167,8 +196,8 @@ pub fn workers_needed(
             (time(&event.code, taken) + read + moved).max(latency(&event.code, taken))
         });
         let led = leading.map_or(0.0, |one| total(&one.step, taken, &cycles) * DEPENDENT);
-        let before = time(original, taken);
-        let all = time(producer, taken) + applied + led;
+        let before = time(&once(&original.body), taken);
+        let all = time(&once(producer), taken) + applied + led;
         (applied.max(led) < before * max_ordered)
             .then(|| (all / (before * MAX_TIME)).ceil() as i128)
     };

@@ -75,7 +75,7 @@ pub fn split_ordered(sdfg: &mut Sdfg, site: &Site, root: &Loop) -> Option<Ordere
         });
     let is_modest = events.len() <= MAX_EVENTS && applied.len() <= MAX_ORDERED_OPERATIONS;
     (is_sound && is_modest && !events.is_empty()).then_some(())?;
-    let workers = cost::workers_needed(&root.body, &producer, &events, leading.as_ref())?;
+    let workers = cost::workers_needed(&root, &producer, &events, leading.as_ref())?;
     Some(Ordered { producer, events, state, leading, workers })
 }
 
