@@ -148,6 +148,10 @@ fn ragged_rows_and_indices_in_a_local_array_are_inspected() {
         FOR(k, 0, 4) sum += x[near[(k + i) % 4]] / (k + 3);
         y[i] = sum / y[i] / x[i]; }";
     check("", LOCAL).optimised("// nest", "Parallel");
+    let gathered = "FOR(i, 0, n) { double near[9]; // nest
+        FOR(k, 0, 9) near[k] = x[column[i + k]];
+        FOR(k, 0, 8) y[8 * i + k] = near[k] / near[k + 1]; }";
+    check("", gathered).optimised("// nest", "Parallel");
     check("column[n + 2] = 10 * n + 3;", LOCAL).fell_back("// nest", "arrays overlap");
 }
 

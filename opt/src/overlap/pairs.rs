@@ -130,7 +130,10 @@ impl<'a> Separator<'a> {
         }
         let are_rows = [a, b].iter().any(|group| rows::is_rows(self.sdfg, group.base()));
         let standing = match a.base() == b.base() {
-            true if are_rows || is_indirect && !is_hidden => Some(Standing::Together),
+            true if are_rows || self.sdfg.storage(a.base()).is_transient() => {
+                Some(Standing::Together)
+            }
+            true if is_indirect && !is_hidden => Some(Standing::Together),
             _ if are_rows => self.separate_rows(a, b),
             _ => self.separate_ranges(a, b, in_place),
         };
