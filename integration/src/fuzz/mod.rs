@@ -5,6 +5,7 @@
 mod dice;
 mod generate;
 mod idioms;
+mod irregular;
 mod summary;
 mod techniques;
 mod trial;
@@ -22,11 +23,14 @@ pub use trial::Failure;
 
 /// One seed in so many gives a program of idioms.
 const IDIOM_PERIOD: u64 = 3;
+/// One seed in so many gives irregular loops. It is a multiple of the other.
+const IRREGULAR_PERIOD: u64 = 6;
 
 /// The program for `seed`. Its first line names the flags that its meaning depends on.
 pub fn program(seed: u64) -> String {
     match seed % IDIOM_PERIOD {
         0 => idioms::program(seed, seed / IDIOM_PERIOD),
+        _ if seed % IRREGULAR_PERIOD == 1 => irregular::program(seed, seed / IRREGULAR_PERIOD),
         _ => generate::program(seed),
     }
 }

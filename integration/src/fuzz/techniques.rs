@@ -11,7 +11,7 @@ use crate::remarks::Remark;
 const ROWS_REFUSED: &str = "rows that overlap";
 
 /// A technique, and the words by which a remark tells of it.
-const WORDED: [(&str, &str); 12] = [
+const WORDED: [(&str, &str); 21] = [
     ("rows", "row pointers"),
     ("rounds", "come round"),
     ("private scratch", "scratch array"),
@@ -24,6 +24,15 @@ const WORDED: [(&str, &str); 12] = [
     ("pivots", "split around the one iteration"),
     ("skewed strips", "skewed strips"),
     ("interleaved rows", "skewed and interleaved"),
+    ("inspections", "looks ahead"),
+    ("shared inspections", "share one look"),
+    ("distinct indices", "checked to be distinct"),
+    ("masks", "under masks"),
+    ("ordered accumulation", "in the original order"),
+    ("histograms", "tables of their own"),
+    ("searches", "search a piece"),
+    ("cold exits", "no iteration will exit"),
+    ("boundaries", "boundary tests"),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static str> {
