@@ -47,8 +47,10 @@ static LOOPS: LazyLock<Remarked> = LazyLock::new(|| {
         void stops(double *a, int n) { FOR(i, n) { if (a[i] < 0) break; a[i]++; } } // EarlyExit
         void walks(struct node *p) { for (; p; p = p->next) p->value++; } // NotCounted
         void scan(double *sums, int n) { FOR(i, n) sums[i + 1] += sums[i]; } // CarriedDependence
-        void scatter(double *bins, int *at, int n) { FOR(i, n) bins[at[i]]++; } // UnknownSubscript
-        void gather(double *to, double **rows, int n) { FOR(i, n) to[i] = *rows[i]; } // MayOverlap
+        void scatter(double *bins, int *at, int n) { FOR(i, n) bins[at[i]] += bins[i]; } // UnknownSubscript
+        void gather(double *to, double *from, int *at, int n) {
+          FOR(i, n) at[i] /= 2, to[i] = from[at[i]]; // MayOverlap
+        }
         void smooth(double *a, int n) {
           double level = 0;
           FOR(i, n) a[i] = level = level / 2 + a[i]; // CarriedScalar

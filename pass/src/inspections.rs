@@ -8,6 +8,8 @@ use docc_sdfg::{Assumption, Condition, Expr, Node, Reason, Sdfg, visit};
 
 /// The share of the original's time that a region with inspections may still be expected to take.
 const MAX_TIME: f64 = 0.9;
+/// The share of it that a call may lose to a shared inspection which then fails.
+const MAX_LOSS: f64 = 0.25;
 /// A smaller share of the original's work is lost in the noise.
 const NEGLIGIBLE: f64 = 0.02;
 
@@ -40,7 +42,7 @@ pub fn schedule(
     if shared + serial <= NEGLIGIBLE {
         return Ok(());
     }
-    let needed = ((alone + shared) / (MAX_TIME - serial)).ceil();
+    let needed = ((alone + shared) / (MAX_TIME - serial)).max(shared / MAX_LOSS).ceil();
     if serial >= MAX_TIME || needed > 1.0 && !has_threads {
         return Err(Refusal::DearInspection.into());
     } else if needed > 1.0 {
@@ -75,4 +77,15 @@ fn share_out(sdfg: &mut Sdfg, body: &mut Vec<Node>, environment: &Environment) -
         body.push(node);
     }
     Ok(())
+}
+
+/// The least number of workers that the guard asks for, if it does.
+pub fn workers_needed(sdfg: &Sdfg) -> Option<i128> {
+    let needed = sdfg.assumptions.iter().filter_map(|assumption| match assumption {
+        Assumption::Holds { reason: Reason::Repaid, condition: Condition::NonNegative(spare) } => {
+            Some(-spare.constant_term())
+        }
+        _ => None,
+    });
+    needed.max()
 }

@@ -201,10 +201,12 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
         (false, true) => ", for calls that are large enough and whose arrays do not overlap",
         (false, false) => ", for calls that are large enough",
     };
+    let team = inspections::workers_needed(sdfg);
+    let team = team.map_or(String::new(), |count| format!(", given {count} threads or more"));
     let main = improvements.iter().max_by(|a, b| a.gain.total_cmp(&b.gain));
     Verdict {
         is_optimised: true,
         name: main.map_or("Optimised", |improvement| &improvement.name).into(),
-        sentence: format!("loop optimised: {}{proviso}", phrases.join(", and ")),
+        sentence: format!("loop optimised: {}{proviso}{team}", phrases.join(", and ")),
     }
 }
