@@ -2,7 +2,7 @@
 
 use crate::origins::{Origin, Origins};
 use docc_sdfg::{
-    Assumption, ContainerId, Effects, Node, Operand, Sdfg, Storage, Tasklet, Type, visit,
+    Assumption, ContainerId, Effects, Node, Operand, Operation, Sdfg, Storage, Tasklet, Type, visit,
 };
 use std::collections::BTreeSet;
 
@@ -63,11 +63,18 @@ impl<'a> Footprint<'a> {
             let found = if found.is_empty() { [Origin::Unknown].into() } else { found };
             found.into_iter().map(move |origin| (kind, origin))
         };
+        // Nothing outside can tell that such a store is atomic.
+        let is_among_workers = |operation: &Operation| {
+            operation
+                .as_store()
+                .is_some_and(|(to, _)| !to.volatile && sdfg.storage(to.base).on_heap().is_some())
+        };
         Footprint {
             sdfg,
             uses: pointers.iter().flat_map(traced).collect(),
             effects: operations
                 .iter()
+                .filter(|operation| !is_among_workers(operation))
                 .map(|operation| operation.effects())
                 .max()
                 .unwrap_or(Effects::None),

@@ -28,7 +28,7 @@ pub enum Refusal {
     #[error("an iteration uses an element of {array} that another one writes")]
     CarriedDependence { array: String },
     #[error(
-        "a subscript of {array} is not a linear function of the loop counters, so two iterations may touch one element"
+        "a subscript of {array} is not a linear function of the loop counters, so two iterations may touch one element; if they never do, add `#pragma clang loop vectorize(assume_safety)`"
     )]
     UnknownSubscript { array: String },
     #[error(

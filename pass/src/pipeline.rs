@@ -79,29 +79,21 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         ("selections", |sdfg| infallibly(docc_opt::select_values, sdfg)),
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
-        ("raise", raise),
+        ("tests", |sdfg| infallibly(exits::spell_out_tests, sdfg)),
+        ("raise", docc_opt::raise_hopefully),
+        ("calls", |sdfg| calls::refuse_repeated_writes(sdfg)),
+        ("allocations", allocations::bound_sizes),
+        ("exits", exits::settle_by_conditions),
         ("size", estimate_work),
         ("folding", docc_opt::follow_constant_folding),
+        // After folding, so that a test rounds as the original's does.
+        ("exits-by-data", exits::settle_by_inspection),
         // After folding, whose questions are about the loops as clang has them.
-        ("rotation", rotate),
+        ("rotation", |sdfg| infallibly(docc_opt::unroll_rotation, sdfg)),
         ("overlap", overlap),
         // After overlap, which may let two pointers be one array.
         ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
     ]
-}
-
-fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    exits::spell_out_tests(sdfg);
-    docc_opt::raise_hopefully(sdfg)?;
-    calls::refuse_repeated_writes(sdfg)?;
-    allocations::bound_sizes(sdfg)?;
-    exits::settle_by_conditions(sdfg)
-}
-
-fn rotate(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    // After folding too, so that a test rounds as the original's does.
-    exits::settle_by_inspection(sdfg)?;
-    infallibly(docc_opt::unroll_rotation, sdfg)
 }
 
 /// For a nest whose author has said which loops are maps.
