@@ -107,6 +107,28 @@ fn a_small_table_is_folded_once_its_loop_is_unrolled() {
 }
 
 #[test]
+fn a_loop_is_unrolled_by_the_most_that_its_data_allows() {
+    let source = r#"#include "check.h"
+        HELPER void run(int n, const float *restrict x, const uint8_t *restrict b, float *restrict y) {
+          for (int i = 0; i < n; i++) { // outer
+            float p = x[i];
+            for (long k = 0; k < 1 + b[i] % 8; k++) {
+              float q = p / (2 + p * p) + 3;
+              p = q / (2 + q * q) + k * 0.1f;
+            }
+            y[i] = p;
+          }
+        }
+        int main(void) {
+          int n = opaque(9000);
+          float *y = new_floats(n);
+          run(n, new_floats(n), (uint8_t *)new_words(n), y);
+          REPORT("y", y, n);
+        }"#;
+    check_c(source, NATIVE).remark("// outer", "FoldedConstants");
+}
+
+#[test]
 fn a_vector_library_would_show_which_iterations_were_vectorised() {
     let source = r#"#include "check.h"
         #include <math.h>

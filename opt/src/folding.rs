@@ -8,14 +8,16 @@
 use crate::bounds::{Range, Scope};
 use crate::{Refusal, Variables};
 use docc_sdfg::{
-    Assumption, BinaryOp, Callee, Condition, Constant, ContainerId, Effects, FloatKind, MathFn,
-    Node, Operand, Operation, OperationKind, Reason, Sdfg, Storage, Tasklet, Type, visit,
+    Assumption, BinaryOp, Callee, Condition, Constant, ContainerId, Effects, FloatKind, Loop,
+    MathFn, Node, Operand, Operation, OperationKind, Reason, Sdfg, Storage, Tasklet, Type, visit,
 };
 use std::collections::BTreeMap;
 
 /// The longest loops that clang may unroll completely: innermost ones, after vectorising them.
 const MAX_UNROLLED_LEAF: i128 = 2048;
 const MAX_UNROLLED_NEST: i128 = 32;
+/// A loop whose length depends on data is unrolled too, if that is evidently at most this.
+const MAX_UNROLLED_BY_LIMIT: i128 = 8;
 
 /// A value that is a constant if some parameters are.
 #[derive(Clone, Default, PartialEq)]
@@ -41,6 +43,8 @@ struct Folding {
     values: BTreeMap<ContainerId, Foldable>,
     /// By counter, the condition under which a loop is too long to unroll.
     too_long: BTreeMap<ContainerId, Condition>,
+    /// The counters of the loops that are unrolled wherever they end.
+    always_short: Variables,
 }
 
 pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
@@ -74,9 +78,33 @@ pub fn depends_on_folding(sdfg: &Sdfg) -> bool {
     })
 }
 
+fn always_short(sdfg: &Sdfg) -> Variables {
+    let mut small = Variables::new();
+    for operation in visit::operations(&sdfg.body) {
+        let is_small = match (operation.as_tasklet(), operation.inputs.last()) {
+            (Some(Tasklet::Cast(_) | Tasklet::Copy), Some(Operand::Scalar(id))) => {
+                small.contains(id)
+            }
+            (
+                Some(
+                    Tasklet::Binary(BinaryOp::And | BinaryOp::URem | BinaryOp::SRem)
+                    | Tasklet::Math(MathFn::SMin | MathFn::UMin),
+                ),
+                Some(Operand::Constant(limit)),
+            ) => limit.signed().is_some_and(|n| (0..=MAX_UNROLLED_BY_LIMIT).contains(&n)),
+            _ => false,
+        };
+        small.extend(operation.assigned().filter(|_| is_small));
+    }
+    let is_short = |counted: &&Loop| {
+        counted.start.as_constant().is_some() && counted.end.symbols().is_subset(&small)
+    };
+    visit::loops(&sdfg.body).into_iter().filter(is_short).map(|counted| counted.counter).collect()
+}
+
 impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
-        let mut folding = Folding::default();
+        let mut folding = Folding { always_short: always_short(sdfg), ..Folding::default() };
         let operations = visit::operations(&sdfg.body);
         let is_written =
             |id| operations.iter().any(|op| op.written().is_some_and(|to| to.base == id));
@@ -139,7 +167,9 @@ impl Folding {
                 is_doubtful: true,
                 ..Foldable::default()
             };
+            let is_short = self.always_short.contains(&counted.counter);
             let bounds = self.all(&counted.start.symbols() | &counted.end.symbols());
+            let bounds = bounds.or(is_short.then(Foldable::default));
             self.update(
                 counted.counter,
                 bounds.filter(|_| too_long != Condition::TRUE).map(|b| b.and(&own)),
