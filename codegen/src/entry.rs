@@ -11,7 +11,7 @@ use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
 use docc_opt::is_scheduled;
 use docc_plugin::{Context, Emitter, Outcome};
 use docc_sdfg::{
-    Assumption, Condition, ContainerId, Expr, Extent, Node, Reason, Sdfg, Storage, visit,
+    Assumption, Condition, ContainerId, Effects, Expr, Extent, Node, Reason, Sdfg, Storage, visit,
 };
 use std::cell::RefCell;
 
@@ -241,11 +241,24 @@ impl Entry<'_> {
             }
             Assumption::Inspection { body } => {
                 let heap = self.allocate(body);
-                self.emitter.nodes(body)?;
+                self.keeping_errno(body)?;
                 self.release(heap);
             }
             Assumption::Known { .. } => unreachable!("only the caller can tell"),
         }
+        Ok(())
+    }
+
+    /// The original may yet run, and read `errno` before it sets it.
+    fn keeping_errno(&mut self, body: &[Node]) -> Outcome {
+        if visit::operations(body).iter().all(|operation| operation.effects() != Effects::Errno) {
+            return self.emitter.nodes(body);
+        }
+        let (builder, module) = (self.emitter.builder, self.emitter.module());
+        let errno = builder.call_symbol("__errno_location", module.pointer(), &[]);
+        let before = builder.load(module.int(32), errno);
+        self.emitter.nodes(body)?;
+        builder.store(errno, before);
         Ok(())
     }
 

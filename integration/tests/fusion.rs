@@ -91,5 +91,6 @@ fn a_buffer_may_be_reused_with_another_type() {
           kernel(n, order, work, new_zeroed(n, sizeof(float)), work);
           REPORT("work", (long *)work, n);
         }"#;
-    assert_eq!(paths(&check_c(source, &["-O2"])), ["Parallel optimised"; 2]);
+    let expected = ["Fused original", "Parallel optimised", "Parallel optimised"];
+    assert_eq!(paths(&check_c(source, &["-O2"])), expected);
 }

@@ -306,6 +306,18 @@ fn the_pragma_is_taken_as_the_authors_word() {
 }
 
 #[test]
+fn the_pragma_does_not_share_a_local_array() {
+    let body = "FOR(i, 0, n) { int length = start[i + 1] - start[i];
+        if (length == 0) goto next;
+        double own[9];
+        FOR(k, 0, length) own[k] = x[i + k];
+        FOR(k, 0, length) y[i] += own[length - 1 - k] / (k + 1);
+        next:; }";
+    let checked = check("", &format!("{PRAGMA}{body}"));
+    assert!(!checked.remarks.iter().any(|one| one.sentence.contains("its pragma")));
+}
+
+#[test]
 fn other_pragmas_and_sums_are_left_to_clang() {
     let is_left = |checked: Checked| checked.remarks.iter().any(|one| one.name == "UserTuned");
     assert!(is_left(check(

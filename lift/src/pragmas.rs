@@ -2,7 +2,7 @@
 
 use crate::refusal::{Lifted, Unliftable};
 use crate::types::value_type;
-use docc_llvm::{ControlFlow, NaturalLoop};
+use docc_llvm::{ControlFlow, NaturalLoop, Value};
 use docc_sdfg::Type;
 
 /// Whether the author has said that the iterations of `root` are independent. Any other pragma about
@@ -18,6 +18,20 @@ pub fn vouches_for(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<bool> {
         true => Err(Unliftable::UserTuned),
         false => Ok(is_vouched_for),
     }
+}
+
+/// The author counts the body's own arrays as private. One that a jump may bypass has no marks of its
+/// life, so it would be taken for the function's, and shared.
+pub fn may_share_locals(flow: &ControlFlow, root: &NaturalLoop, arguments: &[Value]) -> bool {
+    let begins_outside = |user: Value| {
+        user.intrinsic_name().is_some_and(|name| name.starts_with("lifetime.start"))
+            && user.block().is_some_and(|block| !flow.contains(root, block))
+    };
+    let pointers = arguments.iter().filter(|argument| argument.ty().is_pointer());
+    let mut locals = pointers
+        .map(|one| one.underlying_object())
+        .filter(|one| one.static_alloca_bytes().is_some());
+    locals.any(|local| !local.users().into_iter().any(begins_outside))
 }
 
 /// `omp simd` promises less: an iteration may use what an earlier one wrote further up in the body.

@@ -2,7 +2,7 @@
 
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
-use crate::pragmas::vouches_for;
+use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
 use crate::summaries::Summaries;
@@ -69,8 +69,8 @@ pub fn lift(
     let Lifter { mut sdfg, arguments, prologue, shared_allocas, class_examples, .. } = lifter;
     let type_tags = class_examples.iter().filter_map(|access| access.metadata("tbaa")).collect();
     sdfg.body = tidy([vec![Node::Block(prologue)], body].concat());
-    // The author counts the body's own arrays as private, and these would be shared.
-    sdfg.is_vouched_for = is_vouched_for && shared_allocas.is_empty();
+    sdfg.is_vouched_for =
+        is_vouched_for && shared_allocas.is_empty() && !may_share_locals(flow, root, &arguments);
     sdfg.results = vec![Type::Int(32)];
     for phi in exits.iter().flat_map(|exit| exit.phis()) {
         if !phi.incoming().iter().all(|&(_, from)| flow.contains(root, from)) {

@@ -24,8 +24,12 @@ enum Known {
 type State = BTreeMap<ContainerId, Known>;
 
 pub fn may_fold(sdfg: &Sdfg, nest: &[Node]) -> bool {
+    may_fold_given(sdfg, nest, &sdfg.parameters())
+}
+
+/// The same, where LLVM knows nothing of the values that are `given`.
+pub(crate) fn may_fold_given(sdfg: &Sdfg, nest: &[Node], given: &crate::Variables) -> bool {
     let tables = sdfg.containers.iter().filter(|(_, it)| it.object.constant || it.object.may_fold);
-    let given = sdfg.parameters();
     let stores = visit::operations(nest).into_iter().filter_map(Operation::written);
     let written: crate::Variables = stores.map(|to| to.base).collect();
     // What is set before the nest may be a literal.

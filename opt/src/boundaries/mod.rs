@@ -4,7 +4,7 @@
 //! run the original body. So a wrong guess only leaves the interior empty.
 
 mod centres;
-mod constants;
+pub(crate) mod constants;
 mod decisions;
 mod interior;
 mod limits;

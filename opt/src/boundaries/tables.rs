@@ -143,6 +143,8 @@ impl Walker<'_> {
         let around =
             |body, Range { counter, start, end }| Loop::new(counter, start, end, vec![body]).into();
         let scan = self.loops.iter().cloned().rev().fold(Node::Block(look), around);
+        // A bare block would run even if the loop is empty.
+        let scan = Node::Sequence { label: self.sdfg.add_label(), body: vec![scan] };
         // Offsets lie on both sides of zero, or near enough.
         self.found
             .prelude

@@ -21,6 +21,7 @@ mod prices;
 mod private;
 mod staging;
 mod stragglers;
+mod unrolled;
 mod vectors;
 
 use crate::rewrite::substituted;
@@ -76,6 +77,7 @@ impl Group {
             || control_nodes > MAX_CONTROL_NODES
             || visit::operations(&map.body).len() > MAX_OPERATIONS
             || !errno::allows_lanes(&map.body)
+            || unrolled::may_fold(sdfg, map)
         {
             return None;
         }
