@@ -100,7 +100,7 @@ fn make_parallel(nest: &mut Nest) -> Result<(), Refusal> {
         nest.sdfg.assume(Reason::Repaid, several);
         nest.improved(
             Improvement::PARALLEL,
-            "its pragma says that its iterations are independent",
+            "its author says that its iterations are independent",
             1.0,
         );
     }

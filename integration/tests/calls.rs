@@ -141,6 +141,21 @@ fn constants_still_reach_a_static_callee() {
 }
 
 #[test]
+fn constants_still_reach_a_long_callee_that_clang_inlines() {
+    let ways: String = (1..70)
+        .map(|n| format!("if (way == {n}) r = r * v + sin(v + {n}) * a - b / (v + {n});"))
+        .collect();
+    let functions = format!(
+        "double step(double v, double a, double b, int way) {{ double r = a * b + v; {ways} return r; }}
+        void steps(int n, double *y, double a, double b) {{
+          FOR(i, 0, n) y[i] = step(y[i], a, b, 0); // nest
+        }}"
+    );
+    check_with(&["-O2", "-march=native"], &functions, "", "steps(n, y, 0.1, 0.7);")
+        .says("// nest", "rounds differently");
+}
+
+#[test]
 fn vectors_are_followed_through_references() {
     let source = r#"#include "check.h"
         #include <vector>

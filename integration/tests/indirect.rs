@@ -297,7 +297,7 @@ fn the_pragma_is_taken_as_the_authors_word() {
     assert!(
         remarks
             .iter()
-            .any(|one| one.sentence.contains("its pragma") && !one.sentence.contains(LOOKS))
+            .any(|one| one.sentence.contains("its author says") && !one.sentence.contains(LOOKS))
     );
     assert_eq!(
         Taken::of(checked.profile.iter().filter(|one| one.function == "kernel")),
@@ -314,7 +314,7 @@ fn the_pragma_does_not_share_a_local_array() {
         FOR(k, 0, length) y[i] += own[length - 1 - k] / (k + 1);
         next:; }";
     let checked = check("", &format!("{PRAGMA}{body}"));
-    assert!(!checked.remarks.iter().any(|one| one.sentence.contains("its pragma")));
+    assert!(!checked.remarks.iter().any(|one| one.sentence.contains("its author says")));
 }
 
 #[test]

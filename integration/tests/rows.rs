@@ -114,7 +114,7 @@ fn the_guard_reads_no_pointer_that_the_loop_would_not() {
           for (int i = 0; i < m && a[i][i] < 1000; i++) sum += a[i][j];
           b[0][j] = sum;
         }";
-    check("a[130][130] = 1000;", stops_at_a_mark).took("// nest", Taken::Neither);
+    check("a[130][130] = 1000;", stops_at_a_mark).optimised("// nest", "Parallel");
     let empty_rows = "FOR(i, 0, m) FOR(j, i, n) FOR(k, 0, m) a[i][k] += b[j][k]; // nest";
     check("", empty_rows).fell_back("// nest", "no iterations");
     let skipped_rows = "FOR(i, 0, m) if (i < n) FOR(j, 0, m) a[i][j] += b[i][j]; // nest";

@@ -189,7 +189,8 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
     let overlap = checks(|one| {
         matches!(
             one,
-            Assumption::Disjoint { .. } | Assumption::Holds { reason: Reason::RowsApart, .. }
+            Assumption::Disjoint { .. }
+                | Assumption::Holds { reason: Reason::RowsApart | Reason::ReadsApart, .. }
         )
     });
     let dependence =

@@ -51,14 +51,15 @@ fn check(program: &Program, vendor: Vendor, level: &[&str]) -> Result<()> {
         output.stderr
     );
     if program.suite == Suite::Kernels {
-        // Filling a vector, in a header, or an input, in `main`, is not the kernel's work.
+        // Filling a vector, in a header, or an input, in `main`, or copying a result to `report` it, is not the kernel's work.
         let in_source = |entry: &&Entry| {
             entry.location.as_ref().is_some_and(|at| at.is_at(program.source.path(), at.line))
         };
         let (on_device, others): (Vec<_>, Vec<_>) =
             profile.iter().filter(in_source).partition(|one| is_on_device(one));
         let on_host = others.iter().any(|entry| {
-            entry.function != "main" && matches!(entry.route, Route::Optimised { .. })
+            !["main", "report"].contains(&entry.function.as_str())
+                && matches!(entry.route, Route::Optimised { .. })
         });
         ensure!(!on_device.is_empty() && !on_host, "a loop stayed on the host:\n{}", output.stderr);
     }

@@ -1,5 +1,6 @@
-//! LLVM hands a `static` function the constants that all its calls agree on, and then rounds a product
-//! of those before adding to it. A region's call would hide from it any that are not literals.
+//! LLVM hands a `static` function the constants that all its calls agree on, and an inlined one those of
+//! its call. It then rounds a product of those before adding to it. A region's call would hide from it
+//! any that are not literals.
 
 use super::{Summaries, Summary};
 use docc_llvm::{Function, Linkage, Opcode, Value};
@@ -10,14 +11,18 @@ const MAX_STEPS: usize = 2_000;
 impl Summaries<'_> {
     pub(super) fn may_stop_folding(&self, call: Value, summary: &Summary) -> bool {
         let is_static = call.callee().linkage() == Linkage::LLVMInternalLinkage;
-        let Some(copy) = call.block().map(|block| block.function()).filter(|_| is_static) else {
+        let may_inline = self.host.can_inline(call);
+        let may_inline_both = may_inline && !self.original.has_attribute("noinline");
+        let Some(copy) =
+            call.block().map(|block| block.function()).filter(|_| is_static || may_inline)
+        else {
             return false;
         };
         let (mut known, mut hidden) = (Vec::new(), Vec::new());
         for (&parameter, argument) in summary.parameters.iter().zip(call.call_arguments()) {
             let is_passed = |value: Value, steps: &mut usize| {
                 let at = copy.parameters().iter().position(|&one| one == value);
-                at.is_some_and(|at| is_always_passed(self.original, at, steps))
+                at.is_some_and(|at| may_inline_both || is_always_passed(self.original, at, steps))
             };
             if !argument.ty().is_pointer() && may_be_constant(argument, &mut 0, &is_passed) {
                 known.push(parameter);

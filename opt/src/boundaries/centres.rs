@@ -14,7 +14,12 @@ fn is_narrow(from: &Memlet) -> bool {
 
 fn loads(body: &[Node], under_branches: bool) -> Vec<&Memlet> {
     let nodes = body.iter().filter(|node| matches!(node, Node::Block(_)) != under_branches);
-    nodes.flat_map(|node| visit::operations(from_ref(node))).flat_map(Operation::loaded).collect()
+    let operations = nodes.flat_map(|node| visit::operations(from_ref(node)));
+    // A call may or may not read its ranges.
+    operations
+        .filter(|one| under_branches || one.as_tasklet().is_some())
+        .flat_map(Operation::loaded)
+        .collect()
 }
 
 pub fn has_narrow_branches(body: &[Node]) -> bool {

@@ -42,11 +42,11 @@ fn stepless<'a>(counted: &Loop, node: &'a Node, results: &Variables) -> &'a [Nod
         .slope(counted.counter)
         .and_then(|slope| slope.as_constant())
         .is_some_and(|slope| slope < 0);
+    let own = &visit::assigned(then) - results;
+    let mut others =
+        counted.body.iter().filter(|other| !std::ptr::eq(*other, node)).map(std::slice::from_ref);
     let is_apart =
-        counted.body.iter().skip_while(|other| !std::ptr::eq(*other, node)).skip(1).all(|later| {
-            (&crate::liveness::exposed(std::slice::from_ref(later)) & &visit::assigned(then))
-                .is_subset(results)
-        });
+        others.all(|other| own.is_disjoint(&(&visit::read(other) | &visit::assigned(other))));
     let has_stores = visit::operations(then).iter().any(|operation| operation.written().is_some());
     if falls && otherwise.is_empty() && is_apart && !has_stores { then } else { whole }
 }

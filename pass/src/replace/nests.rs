@@ -8,10 +8,12 @@ use docc_sdfg::{LoopKind, Node, Sdfg, visit};
 /// Analysis can reshape a nest, but only its author may know that it is a map. So the nest goes
 /// through the pipeline as lifted code would, and if that leaves a map serial, on its author's word.
 pub fn schedule_nest(region: &mut Sdfg, environment: &Environment) -> Result<Verdict, Stop> {
-    let mut analysed = undeclared(region);
-    let outcome = pipeline::run(&mut analysed, environment);
     let is_declared =
         region.body.iter().filter_map(Node::as_loop).any(|root| root.schedule().is_some());
+    let mut analysed = undeclared(region);
+    // Its word is cheaper than an inspection or private copies.
+    analysed.is_vouched_for |= is_declared;
+    let outcome = pipeline::run(&mut analysed, environment);
     let is_settled = match &outcome {
         Ok(_) => visit::loops(&analysed.body).into_iter().any(docc_opt::is_scheduled),
         Err(stop) => matches!(stop, Stop::Failed(_)),
