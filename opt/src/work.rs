@@ -34,7 +34,7 @@ pub fn estimate(sdfg: &Sdfg, body: &[Node]) -> Expr {
 
 /// How many operations run if unknown loops are long, for comparing the pieces of one region.
 pub fn typical(body: &[Node]) -> f64 {
-    typical_by(body, &|_| 1.0)
+    typical_by(body, &Variables::new(), &|_| 1.0)
 }
 
 /// The same, with memory counted by its bytes. That compares an inspection with the loop that it is for.
@@ -47,18 +47,22 @@ pub fn effort(body: &[Node]) -> f64 {
         let is_indirect = memlet.subset.mentions(&|id| computed.contains(&id));
         memlet.ty.bytes().unwrap_or(8) as f64 + if is_indirect { INDIRECT } else { 0.0 }
     };
-    typical_by(body, &|operation| match operation.as_tasklet() {
+    typical_by(body, &computed, &|operation| match operation.as_tasklet() {
         Some(Tasklet::Copy | Tasklet::Freeze) => operation.memlets().map(of_memlet).sum(),
         _ => weight(operation) as f64,
     })
     .max(1.0)
 }
 
-fn typical_by(body: &[Node], cost: &impl Fn(&Operation) -> f64) -> f64 {
+/// A loop whose bounds are `computed` is a sparse row, and short.
+fn typical_by(body: &[Node], computed: &Variables, cost: &impl Fn(&Operation) -> f64) -> f64 {
     let of_node = |node: &Node| {
-        let once: f64 = node.bodies().map(|inner| typical_by(inner, cost)).sum();
+        let once: f64 = node.bodies().map(|inner| typical_by(inner, computed, cost)).sum();
         match node {
             Node::Block(operations) => operations.iter().map(cost).sum(),
+            Node::Loop(counted) if counted.bounds_mention(&|id| computed.contains(&id)) => {
+                once * ASSUMED_ITERATIONS as f64
+            }
             Node::Loop(counted) => {
                 once * counted.extent().as_constant().unwrap_or(1000).max(1) as f64
             }
