@@ -10,7 +10,9 @@ use crate::team::{self, Alone};
 use crate::{backoff, device, lifecycle, profile};
 
 const DOCC_UNEVEN: u32 = 1;
-const DOCC_MAX_WORKERS: i64 = 256;
+const DOCC_MAX_WORKERS: u32 = 256;
+/// `MOST_WANTED` in `stub/stub.c`.
+const MOST_WANTED: i64 = 4096;
 
 /// `struct docc_region`. Its strings are null or valid for as long as it is.
 #[repr(C)]
@@ -88,8 +90,9 @@ unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
 
 extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
     preserving(1, |caller| {
-        // A loop that wants every worker is long enough to survive a busy machine, or is forced.
-        let limit = if wanted < DOCC_MAX_WORKERS { backoff::limit() } else { u32::MAX };
+        // A loop that wants the most is long enough to survive a busy machine, or is forced.
+        let limit =
+            if wanted < MOST_WANTED { backoff::limit() } else { u32::MAX }.min(DOCC_MAX_WORKERS);
         let team = if wanted == 0 {
             Err(Alone::NotStarted)
         } else if limit == 1 {

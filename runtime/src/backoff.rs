@@ -1,50 +1,49 @@
-//! Gives short loops fewer threads while more do not pay.
+//! Gives loops fewer threads while more do not pay.
 //!
-//! When more threads are runnable than there are CPUs, a join waits for workers that are not
-//! running, and a fork costs ten times what a short loop does. So a sample of forks is timed, and
-//! a thread that keeps losing by them halves its teams for a while, and for longer each time.
+//! When more threads are runnable than there are CPUs, a join waits a whole time slice for a worker
+//! that is not running. So each fork is timed, and a thread that has lost more by its forks than it
+//! has lately gained halves its teams, for many times as long as it lost.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-/// A prime, so that a program's cycle of loops does not hide some of them.
-const SAMPLE_PERIOD: u32 = 7;
-/// The loss over sampled forks, in nanoseconds, that starts a rest.
-const MOST_DEBT: i64 = 150_000;
-/// What one fork can add to the debt: a single preemption is no evidence.
-const MOST_LOSS: i64 = MOST_DEBT / 3;
 /// How much past gains can excuse.
-const MOST_CREDIT: i64 = 500_000;
-const SHORTEST_REST: Duration = Duration::from_millis(2);
-const LONGEST_REST: Duration = Duration::from_millis(256);
+const MOST_CREDIT: Duration = Duration::from_millis(24);
+/// Enough to start the threads, and for one preemption.
+const FIRST_CREDIT: Duration = Duration::from_millis(8);
+/// What may be lost in finding out whether a rest can end.
+const TRIAL_CREDIT: Duration = Duration::from_micros(500);
+/// One fork loses no more than this: the process may have been stopped.
+const MOST_LOSS: Duration = Duration::from_millis(6);
+const REST_PER_LOSS: u32 = 10;
+/// Each failed trial in a row doubles the rest, this many times.
+const MOST_DOUBLINGS: u32 = 3;
 
 #[derive(Clone, Copy)]
 struct Account {
-    balance: i64,
-    next_rest: Duration,
+    credit: Duration,
+    failures: u32,
 }
 
 impl Account {
-    const NEW: Self = Self { balance: 0, next_rest: SHORTEST_REST };
+    const NEW: Self = Self { credit: FIRST_CREDIT, failures: 0 };
 
-    /// Books one fork. Says how long to rest, if the debt has grown too large.
+    /// Books one fork. Says how long to rest, if the credit is used up.
     fn book(&mut self, with_half: Duration, taken: Duration) -> Option<Duration> {
-        let gain = with_half.as_nanos() as i128 - taken.as_nanos() as i128;
-        self.balance += gain.clamp((-MOST_LOSS).into(), MOST_CREDIT.into()) as i64;
-        if self.balance >= MOST_CREDIT {
-            *self = Self { balance: MOST_CREDIT, ..Self::NEW };
-        }
-        if self.balance > -MOST_DEBT {
+        let loss = taken.saturating_sub(with_half).min(MOST_LOSS);
+        let credit = (self.credit + with_half.saturating_sub(taken)).min(MOST_CREDIT);
+        if let Some(credit) = credit.checked_sub(loss) {
+            let failures = if credit == MOST_CREDIT { 0 } else { self.failures };
+            *self = Self { credit, failures };
             return None;
         }
-        let rest = self.next_rest;
-        *self = Self { balance: 0, next_rest: (2 * rest).min(LONGEST_REST) };
+        let rest = (loss + TRIAL_CREDIT) * (REST_PER_LOSS << self.failures);
+        *self = Self { credit: TRIAL_CREDIT, failures: (self.failures + 1).min(MOST_DOUBLINGS) };
         Some(rest)
     }
 }
 
 thread_local! {
-    static FORKS: Cell<u32> = const { Cell::new(0) };
     static ACCOUNT: Cell<Account> = const { Cell::new(Account::NEW) };
     /// The most threads that a team may have, and until when.
     static REST: Cell<Option<(u32, Instant)>> = const { Cell::new(None) };
@@ -59,12 +58,6 @@ pub struct Sample {
     pub taken: Duration,
 }
 
-/// Counts a fork, and says whether to time it.
-pub fn should_sample() -> bool {
-    FORKS.set((FORKS.get() + 1) % SAMPLE_PERIOD);
-    FORKS.get() == 0
-}
-
 pub fn book(sample: &Sample) {
     let mut account = ACCOUNT.get();
     let with_half = sample.total.min(2 * sample.longest);
@@ -74,7 +67,7 @@ pub fn book(sample: &Sample) {
     ACCOUNT.set(account);
 }
 
-/// The most threads that a short loop should have now.
+/// The most threads that a loop should have now, unless it is very long.
 pub fn limit() -> u32 {
     REST.set(REST.get().filter(|&(_, until)| Instant::now() < until));
     REST.get().map_or(u32::MAX, |(threads, _)| threads)
@@ -91,31 +84,37 @@ mod tests {
     use super::*;
 
     /// The rests, in milliseconds, that follow `count` forks with these times in microseconds.
-    fn rests(account: &mut Account, count: usize, serial: u64, parallel: u64) -> Vec<u128> {
-        let [serial, parallel] = [serial, parallel].map(Duration::from_micros);
-        (0..count).filter_map(|_| Some(account.book(serial, parallel)?.as_millis())).collect()
+    fn rests(account: &mut Account, count: usize, with_half: u64, taken: u64) -> Vec<u128> {
+        let [with_half, taken] = [with_half, taken].map(Duration::from_micros);
+        (0..count).filter_map(|_| Some(account.book(with_half, taken)?.as_millis())).collect()
     }
 
     #[test]
     fn steady_losses_lengthen_the_rest_and_gains_reset_it() {
         let mut account = Account::NEW;
-        assert_eq!(rests(&mut account, 27, 20, 100), [2, 4, 8, 16, 32, 64, 128, 256, 256]);
-        assert_eq!(rests(&mut account, 100, 20, 11), []);
-        assert_eq!(rests(&mut account, 13, 20, 100), [2]);
+        assert_eq!(rests(&mut account, 7, 500, 4000), [40, 80, 160, 320, 320]);
+        assert_eq!(rests(&mut account, 100, 1000, 500), []);
+        assert_eq!(rests(&mut account, 7, 500, 4000), [40]);
+    }
+
+    #[test]
+    fn many_small_gains_do_not_excuse_a_few_large_losses() {
+        let mut account = Account::NEW;
+        let round =
+            |_| [rests(&mut account, 10, 200, 100), rests(&mut account, 1, 200, 4200)].concat();
+        assert!(!(0..4).flat_map(round).collect::<Vec<_>>().is_empty());
     }
 
     #[test]
     fn teams_are_halved_until_they_pay() {
         let lose_with = |threads: u32| {
-            // Long enough to outlast the test.
-            ACCOUNT.set(Account { balance: 0, next_rest: Duration::from_secs(600) });
             let longest = Duration::from_micros(100);
-            let sample = Sample { threads, total: longest * threads, longest, taken: 30 * longest };
-            (0..3).for_each(|_| book(&sample));
-            limit()
+            let sample = Sample { threads, total: longest * threads, longest, taken: 50 * longest };
+            (0..2).for_each(|_| book(&sample));
+            REST.get().map(|(threads, _)| threads)
         };
         assert_eq!(limit(), u32::MAX);
-        assert_eq!([64, 32, 5, 2].map(lose_with), [32, 16, 2, 1]);
+        assert_eq!([64, 32, 5, 2].map(lose_with), [32, 16, 2, 1].map(Some));
     }
 
     #[test]

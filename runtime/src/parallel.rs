@@ -14,6 +14,9 @@ use crate::team::{Alone, Team};
 use crate::worker::{self, ColdStart};
 use crate::{backoff, errno, float};
 
+/// A shorter share goes unreported, as all would contend to report it, and counts as the caller's does.
+const BRIEF: Duration = Duration::from_micros(50);
+
 /// `docc_body`: takes the context, a range of iterations and the worker's number.
 pub type Body = unsafe extern "C" fn(*mut c_void, i64, i64, i64);
 
@@ -75,6 +78,8 @@ struct Outcome {
     flags: AtomicU32,
     /// The team's size, if libomp granted fewer threads than it was asked for.
     fewer_threads: OnceLock<u32>,
+    /// The caller's time at work; then the sum and the greatest of the others' that are not brief.
+    own_nanoseconds: AtomicU64,
     busy_nanoseconds: AtomicU64,
     longest_nanoseconds: AtomicU64,
 }
@@ -86,7 +91,6 @@ pub fn run(work: &Loop, team: &Team, workers: u32, caller: &mut Ambient) -> Resu
     let owns_workers = team.libomp().owner() == Owner::Docc;
     let forked = Instant::now();
     let cold_start = ColdStart::detect(threads, forked);
-    let is_sampled = cold_start.is_none() && backoff::should_sample();
     let (queue, outcome) = (Queue::default(), Outcome::default());
 
     team.libomp().fork(threads, {
@@ -102,23 +106,15 @@ pub fn run(work: &Loop, team: &Team, workers: u32, caller: &mut Ambient) -> Resu
             } else if worker == 0 && size != threads {
                 outcome.fewer_threads.get_or_init(|| size);
             }
-            let started = is_sampled.then(Instant::now);
+            let started = Instant::now();
             outcome.collect(modes, || work.run_share(queue, worker, size));
-            if let Some(started) = started {
-                let busy = started.elapsed().as_nanos() as u64;
-                outcome.busy_nanoseconds.fetch_add(busy, Ordering::Relaxed);
-                outcome.longest_nanoseconds.fetch_max(busy, Ordering::Relaxed);
-            }
+            outcome.note_busy(worker, started.elapsed());
         }
     });
 
     let joined = Instant::now();
     worker::note_join(threads, joined);
-    if is_sampled {
-        let [total, longest] = [&outcome.busy_nanoseconds, &outcome.longest_nanoseconds]
-            .map(|time| Duration::from_nanos(time.load(Ordering::Relaxed)));
-        backoff::book(&backoff::Sample { threads, total, longest, taken: joined - forked });
-    }
+    backoff::book(&outcome.sample(threads, joined - forked));
     let granted = match outcome.fewer_threads.get() {
         Some(1) => Err(Alone::OneThreadGranted),
         fewer => Ok(*fewer.unwrap_or(&threads)),
@@ -145,6 +141,24 @@ impl Outcome {
             *last = failure.max(*last);
         }
         errno::set(own_errno);
+    }
+
+    fn note_busy(&self, worker: u32, busy: Duration) {
+        let nanoseconds = busy.as_nanos() as u64;
+        if worker == 0 {
+            self.own_nanoseconds.store(nanoseconds, Ordering::Relaxed);
+        } else if busy >= BRIEF {
+            self.busy_nanoseconds.fetch_add(nanoseconds, Ordering::Relaxed);
+            self.longest_nanoseconds.fetch_max(nanoseconds, Ordering::Relaxed);
+        }
+    }
+
+    fn sample(&self, threads: u32, taken: Duration) -> backoff::Sample {
+        let [own, others, longest] =
+            [&self.own_nanoseconds, &self.busy_nanoseconds, &self.longest_nanoseconds]
+                .map(|time| Duration::from_nanos(time.load(Ordering::Relaxed)));
+        let total = own + others.max(own.min(BRIEF) * (threads - 1));
+        backoff::Sample { threads, total, longest: longest.max(own), taken }
     }
 
     fn hand_to(self, caller: &mut Ambient) {

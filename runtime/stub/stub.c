@@ -201,9 +201,11 @@ void __docc_v1_inspected(struct docc_record *record) {
 /* Even under DOCC_MIN_WORK=0, a handful of operations is not forked: programs make such calls by
  * the million. */
 enum { MIN_FORCED_WORK = 16 };
+/* The runtime grants at most DOCC_MAX_WORKERS. This many say that a loop lasts many time slices. */
+enum { MOST_WANTED = 4096 };
 
 int64_t __docc_v1_workers(struct docc_region *region, int64_t work) {
-  uint64_t wanted = DOCC_MAX_WORKERS;
+  uint64_t wanted = MOST_WANTED;
   if (__docc_v1_min_work) {
     if (work < __docc_v1_min_work)
       return 1;
