@@ -10,6 +10,8 @@ use crate::team::{self, Alone};
 use crate::{backoff, device, lifecycle, profile};
 
 const DOCC_UNEVEN: u32 = 1;
+/// `FORCED` in `stub/stub.c`.
+const DOCC_FORCED: u32 = 2;
 const DOCC_MAX_WORKERS: u32 = 256;
 /// `MOST_WANTED` in `stub/stub.c`.
 const MOST_WANTED: i64 = 4096;
@@ -90,9 +92,11 @@ unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
 
 extern "C" fn workers(region: Option<&Region>, wanted: i64) -> i64 {
     preserving(1, |caller| {
-        // A loop that wants the most is long enough to survive a busy machine, or is forced.
-        let limit =
-            if wanted < MOST_WANTED { backoff::limit() } else { u32::MAX }.min(DOCC_MAX_WORKERS);
+        // A region that wants the most is long enough to try again, or is forced.
+        if wanted >= MOST_WANTED {
+            backoff::end_rest();
+        }
+        let limit = backoff::limit().min(DOCC_MAX_WORKERS);
         let team = if wanted == 0 {
             Err(Alone::NotStarted)
         } else if limit == 1 {
@@ -127,9 +131,12 @@ unsafe extern "C" fn parallel_for(
         // SAFETY: the caller's promise.
         let work = unsafe { Loop::new(body, context, begin..end, balance) };
         let workers = u32::try_from(workers.max(1)).unwrap_or(u32::MAX);
-        let threads = team::available(caller.float).and_then(|team| {
+        // A region may fork many times, and begin to lose between two of them.
+        let limit = if flags & DOCC_FORCED == 0 { backoff::limit() } else { u32::MAX };
+        let team = if limit == 1 { Err(Alone::Contended) } else { team::available(caller.float) };
+        let threads = team.and_then(|team| {
             ran = true;
-            parallel::run(&work, &team, workers, caller)
+            parallel::run(&work, &team, workers.min(limit), caller)
         });
         if let Some(region) = region {
             region.record().note_team(threads);

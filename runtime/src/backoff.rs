@@ -67,10 +67,14 @@ pub fn book(sample: &Sample) {
     ACCOUNT.set(account);
 }
 
-/// The most threads that a loop should have now, unless it is very long.
+/// The most threads that a loop should have now.
 pub fn limit() -> u32 {
     REST.set(REST.get().filter(|&(_, until)| Instant::now() < until));
     REST.get().map_or(u32::MAX, |(threads, _)| threads)
+}
+
+pub fn end_rest() {
+    REST.set(None);
 }
 
 /// A forked child earns its own record.

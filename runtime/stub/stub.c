@@ -232,6 +232,8 @@ void __docc_v1_parallel_for(struct docc_region *region, docc_body *body, void *c
                             int64_t begin, int64_t end, int64_t workers, uint32_t flags) {
   if (begin >= end)
     return;
+  enum { FORCED = 2 }; /* The team is not to shrink, whatever it loses. */
+  flags |= __docc_v1_min_work ? 0 : FORCED;
   const struct docc_runtime *runtime = workers > 1 && begin + 1 < end ? find_runtime(region) : NULL;
   if (!runtime ||
       !runtime->parallel_for(if_profiling(region), body, context, begin, end, workers, flags))
