@@ -16,11 +16,12 @@ fn check(flags: &[&str], body: &str) -> Checked {
         #include <math.h>
         #include <sys/mman.h>
         #define FOR(i, start, end) for (int i = start; i < (end); i++)
-        #define ESCAPE(c) float re = 0, im = 0; int k = 0; while (k < 60 && re * re + im * im < 4) {{ \
+        #define ESCAPE(c) float re = 0, im = 0; int k = 0; while (k < cap && re * re + im * im < 4) {{ \
           float t = re * re - im * im + c; im = 2 * re * im + .6f; re = t; k++; }}
         typedef struct {{ float x, y, vx, vy; }} Body;
         HELPER void kernel(int n, float *restrict x, float *restrict y, int *restrict w,
                            float *restrict out, Body *restrict p) {{
+          int cap = 60 + (n < 0); // No literal, or clang might unroll and fold.
           {body}
         }}
         __attribute__((optnone)) int main(void) {{
@@ -66,7 +67,7 @@ fn lanes_leave_a_loop_one_by_one() {
 fn jumps_may_cross_several_loops() {
     in_lanes(
         NATIVE,
-        "FOR(i, 0, n) { float v = x[i], s = 0; int a = 0, b = 0;
+        "FOR(i, 0, n) { float v = x[i], s = y[i] * y[i]; int a = 0, b = 0;
            for (; a < 20; a++) { b = 0;
              do { v = v * v * .9f - .8f + s * .01f; if (v > .3f) continue; s += v * v;
                   if (s > 9) goto done; if (v < -.75f) goto next; } while (++b < 7);
