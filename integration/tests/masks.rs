@@ -3,8 +3,9 @@
 use docc_integration::{Checked, Taken, check_c, check_cpp};
 
 const MASKS: &str = "under masks";
-const NATIVE: &[&str] = &["-O3", "-march=native"];
-const BOTH: [&[&str]; 2] = [NATIVE, &["-O2"]];
+/// Fixed, since whether lanes pay depends on their width.
+const AVX2: &[&str] = &["-O3", "-march=x86-64-v3"];
+const BOTH: [&[&str]; 2] = [AVX2, &["-O2"]];
 
 /// `x` and `p` hold at least `n` items, and `y` and `w` twice that. `x` lies between pages that cannot be touched, and the
 /// second half of `out` cannot be written.
@@ -66,7 +67,7 @@ fn lanes_leave_a_loop_one_by_one() {
 #[test]
 fn jumps_may_cross_several_loops() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { float v = x[i], s = y[i] * y[i]; int a = 0, b = 0;
            for (; a < 20; a++) { b = 0;
              do { v = v * v * .9f - .8f + s * .01f; if (v > .3f) continue; s += v * v;
@@ -85,13 +86,13 @@ fn pairs_skip_the_diagonal() {
     }
     let below = format!("FOR(j, 0, i) {{ {pull} s += dx / r; }}");
     let above = format!("FOR(j, i + 1, n) {{ {pull} s -= dy / r; }}");
-    in_lanes(NATIVE, &format!("FOR(i, 0, n) {{ float s = 0; {below} {above} out[i] = s; }}"));
+    in_lanes(AVX2, &format!("FOR(i, 0, n) {{ float s = 0; {below} {above} out[i] = s; }}"));
 }
 
 #[test]
 fn sums_in_memory_are_kept_in_registers() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) FOR(j, 0, n) if (i != j) { float dx = p[j].x - p[i].x, r = sqrtf(dx * dx + 1);
            p[i].vx += dx / r; if (r < 1.001f) p[i].vy -= dx / (r * r); }",
     );
@@ -100,7 +101,7 @@ fn sums_in_memory_are_kept_in_registers() {
 #[test]
 fn inactive_lanes_do_not_load() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { ESCAPE(y[i]) float *far = x + (w[i] & 1023), s = k;
            if (i > 2) s += x[i - 3]; if (i < n - 5) s += x[i + 5];
            if (k & 1) far = 0; if (far) s += *far;
@@ -113,13 +114,13 @@ fn inactive_lanes_do_not_load() {
 
 #[test]
 fn inactive_lanes_do_not_store() {
-    in_lanes(NATIVE, "FOR(i, 0, 2 * n) { ESCAPE(y[i]) if (i < n - 3 && k != 4) out[i + 3] = re; }");
+    in_lanes(AVX2, "FOR(i, 0, 2 * n) { ESCAPE(y[i]) if (i < n - 3 && k != 4) out[i + 3] = re; }");
 }
 
 #[test]
 fn inactive_lanes_do_not_divide() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { ESCAPE(y[i]) int a = w[i], b = k - 3; unsigned u = w[i];
            while (b) { int t = a % b; u += u / (unsigned)b + a / b; a = b; b = t; }
            if (k != 4) u += (long)w[i] * 77777 / (k - 4);
@@ -133,7 +134,7 @@ fn only_active_lanes_set_errno() {
     let errors = |condition: &str| {
         let root = format!("if ({condition}) s += sqrtf(x[i] - x[j]);");
         let body = format!("FOR(i, 0, n) {{ float s = 0; FOR(j, 0, n) {root} out[i] = s; }}");
-        String::from_utf8_lossy(in_lanes(NATIVE, &body).expected.stdout.as_ref())
+        String::from_utf8_lossy(in_lanes(AVX2, &body).expected.stdout.as_ref())
             .matches("errno 33")
             .count()
     };
@@ -144,16 +145,16 @@ fn only_active_lanes_set_errno() {
 #[test]
 fn calls_keep_their_order_in_errno() {
     let argument = "i == n - 20 ? 0 : i == n - 21 ? -1 : k";
-    in_lanes(NATIVE, &format!("FOR(i, 0, n) {{ ESCAPE(x[i]) out[i] = logf({argument}); }}"));
+    in_lanes(AVX2, &format!("FOR(i, 0, n) {{ ESCAPE(x[i]) out[i] = logf({argument}); }}"));
     let two = "out[i] = logf(i == 33 ? 0 : k); out[i] += acosf(i == 32 ? 2 : 0);";
-    let checked = check(NATIVE, &format!("FOR(i, 0, n) {{ ESCAPE(x[i]) {two} }} // nest"));
+    let checked = check(AVX2, &format!("FOR(i, 0, n) {{ ESCAPE(x[i]) {two} }} // nest"));
     assert!(!checked.remarks_at("// nest").iter().any(|one| one.sentence.contains(MASKS)));
 }
 
 #[test]
 fn bounds_may_differ_by_lane() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { float s = x[i]; int from = w[i] & 7, to = w[i] >> 8 & 31;
            FOR(j, from, to) s = s / (s * s + 2) + j; out[i] = s; }",
     );
@@ -162,7 +163,7 @@ fn bounds_may_differ_by_lane() {
 #[test]
 fn each_lane_has_its_own_array() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { float seen[8]; FOR(j, 0, 8) seen[j] = x[i] * j; ESCAPE(x[i])
            FOR(j, 0, n) if (y[j] > x[i]) seen[j & 7] = seen[j & 7] / (y[j] + 3) + 1;
            seen[k & 7] += 1; out[i] = seen[w[i] & 7]; }",
@@ -172,7 +173,7 @@ fn each_lane_has_its_own_array() {
 #[test]
 fn reductions_fold_their_lanes() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "int sum = 5, most = 3; FOR(i, 0, n) { ESCAPE(x[i]) if (k < 60) sum += k;
            int v = re * 100; most = v > most ? v : most; } w[0] = sum, w[1] = most;",
     );
@@ -183,7 +184,7 @@ fn gathers_and_calls_stay_scalar() {
     for term in ["y[j] * x[w[j] & 1023]", "expf(x[i] * y[j])"] {
         let row = format!("FOR(j, w[i] & 511, w[i] >> 9 & 1023) s += {term};");
         let body = format!("FOR(i, 0, n) {{ float s = 0; {row} out[i] = s; }} // nest");
-        let checked = check(NATIVE, &body);
+        let checked = check(AVX2, &body);
         checked.remark("// nest", "Parallel");
         assert!(!checked.remarks_at("// nest").iter().any(|one| one.sentence.contains(MASKS)));
     }
@@ -251,13 +252,13 @@ fn lanes_hold_pointers_and_small_classes() {
           offsets(n, (Vec *)new_floats(3 * n), (Vec *)new_floats(3 * n), out);
           REPORT("out", out, n);
         }"#;
-    check_cpp(source, NATIVE).optimised("// nest", "Parallel").says("// nest", MASKS);
+    check_cpp(source, AVX2).optimised("// nest", "Parallel").says("// nest", MASKS);
 }
 
 #[test]
 fn the_last_lanes_finish_alone() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n) { int v = 100000 + i, d = 2, prime = 1; float s = x[i];
            for (; d * d <= v; d++) { s = s * .5f + y[d]; if (v % d == 0) { prime = 0; break; } }
            out[i] = s + prime, w[i] = d; }",
@@ -267,7 +268,7 @@ fn the_last_lanes_finish_alone() {
 #[test]
 fn loops_over_coordinates_are_unrolled() {
     in_lanes(
-        NATIVE,
+        AVX2,
         "FOR(i, 0, n / 3) { float d[3], f[3] = {0, 0, 0};
            FOR(j, 0, n / 3) if (i != j) { float r = 0;
              FOR(k, 0, 3) d[k] = x[3 * i + k] - x[3 * j + k], r += d[k] * d[k];
