@@ -88,7 +88,7 @@ fn one_thread_does_not_pay_for_an_inspection() {
 
 #[test]
 fn inspections_that_fail_become_rare() {
-    let checked = check("y = x; FOR(again, 0, 4000) kernel(n, &a, x, y, out, bytes);", PRODUCT);
+    let checked = check("y = x; FOR(again, 0, 12000) kernel(n, &a, x, y, out, bytes);", PRODUCT);
     let output = checked.executable.run().threads(2).profiled().output().unwrap();
     output.same_as(&checked.expected).unwrap();
     let calls = |words: &str| -> u64 {
@@ -100,7 +100,7 @@ fn inspections_that_fail_become_rare() {
             .sum()
     };
     assert!(
-        (1..40).contains(&calls("arrays overlap")) && calls("lately") > 0,
+        (1..80).contains(&calls("arrays overlap")) && calls("lately") > 0,
         "{:?}",
         output.profile()
     );

@@ -26,6 +26,8 @@ static int by_begin(const void *a, const void *b) {
 /* Checks that the pieces tile the range, and returns how many there were. */
 static int split(int64_t begin, int64_t end, int64_t workers, uint32_t flags) {
   piece_count = 0;
+  /* So large a call gets the whole team, however the earlier forks went. */
+  __docc_v1_workers(&kernel, LARGE);
   __docc_v1_parallel_for(&kernel, note, NULL, begin, end, workers, flags);
   qsort(pieces, piece_count, sizeof *pieces, by_begin);
   for (int i = 0; i < piece_count; i++) {
