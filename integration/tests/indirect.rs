@@ -72,6 +72,7 @@ fn one_index_into_the_result_fails_the_guard() {
         "column[count - 1] = 10 * n;",
         "x += 15 * n; column[0] = -4 * n - 1;",
         "y = a.value + count - n;",
+        "FOR(i, 1, n + 1) start[i] = 1; y = a.value;",
         in_a_row_that_follows_a_fall,
     ] {
         check(flaw, PRODUCT).fell_back("// nest", "arrays overlap");

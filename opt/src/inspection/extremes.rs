@@ -1,5 +1,6 @@
 //! Inspections that find the least and greatest value that variables take.
 
+use super::steady::with_steady_branches_last;
 use super::{add, segments, slice, without_repeats};
 use crate::Variables;
 use crate::spans::{Spans, is_placeholder};
@@ -78,6 +79,7 @@ pub fn find_extremes(sdfg: &mut Sdfg, code: &[Node], looks: &[Look], spans: &mut
         let body = folding(sdfg, code, &wanted);
         let results = wanted.values().flatten().copied().collect();
         let body = segments::joined(sdfg, body, &results);
+        let body = with_steady_branches_last(sdfg, body, &results);
         let found = add(sdfg, body, &results);
         for (variable, [least, greatest]) in wanted {
             spans.insert(variable, found[&least].into(), found[&greatest].into());

@@ -9,6 +9,7 @@ mod extremes;
 mod repeats;
 mod segments;
 mod slice;
+mod steady;
 
 pub use claims::keep_apart;
 pub(crate) use collisions::find_collision;
