@@ -1,6 +1,6 @@
 //! What runs before a loop, or in its place, must not do what the original would not.
 
-use docc_integration::check_c;
+use docc_integration::{Taken, check_c};
 
 #[test]
 fn an_empty_row_loads_no_offset() {
@@ -71,4 +71,79 @@ fn a_capped_iteration_from_a_literal_rounds_as_it_does_unrolled() {
           REPORT("y", y, n);
         }"#;
     check_c(source, &["-O2", "-march=native"]).optimised("// nest", "Parallel");
+}
+
+#[test]
+fn a_promise_does_not_pass_to_an_inner_loop() {
+    let source = r#"#include "check.h"
+        HELPER void count(int n, int m, long *h, const uint32_t *at) {
+          int i = 0;
+        #pragma clang loop vectorize(assume_safety)
+          do { // rows
+            for (int j = 0; j < m; j++) h[4 * i + at[j] % 4] += j;
+          } while (++i < n);
+        }
+        int main(void) {
+          long *h = new_zeroed(32, sizeof *h);
+          count(opaque(8), opaque(400000), h, new_words(400000));
+          REPORT("h", h, 32);
+        }"#;
+    let checked = check_c(source, &["-O2"]);
+    assert!(!checked.remarks.iter().any(|remark| remark.sentence.contains("its author says")));
+}
+
+#[test]
+fn a_promise_leaves_a_sum_in_memory_to_clang() {
+    let source = r#"#include "check.h"
+        HELPER void add(int n, const double *a, double *sum) {
+        #pragma clang loop vectorize(assume_safety)
+          for (int i = 0; i < n; i++) // sum
+            sum[1] += a[i] / (1 + a[i] * a[i]) / (3 + a[i]) / (5 - a[i]) / (7 + a[i]);
+        }
+        int main(void) {
+          double sum[2] = {0, 0};
+          add(opaque(50000), new_doubles(50000), sum);
+          REPORT("sum", sum, 2);
+        }"#;
+    check_c(source, &["-O2"]).remark("// sum", "UserTuned");
+}
+
+#[test]
+fn calloc_still_fails_for_two_negative_sizes() {
+    let source = r#"#include "check.h"
+        HELPER void kernel(int n, int r, int c, int *out) {
+          for (int i = 0; i < n; i++) { // nest
+            char *t = calloc(r, c);
+            if (!t) { out[i] = -1; continue; }
+            for (int j = 0; j < r * c; j++) t[j * j % (r * c)] += i;
+            out[i] = t[0];
+            free(t);
+          }
+        }
+        int main(void) {
+          int *out = (int *)new_words(500);
+          kernel(opaque(500), opaque(-8), opaque(-40), out);
+          REPORT("out", out, 500);
+        }"#;
+    check_c(source, &["-O2"]).says("// nest", "two sizes are both variables");
+}
+
+#[test]
+fn a_pointer_that_is_loaded_under_a_branch_is_found_by_a_witness() {
+    let source = r#"#include "check.h"
+        struct Image { float *pixels; };
+        __attribute__((noinline)) void kernel(int n, const float *a, struct Image *image) {
+          for (int i = 0; i < n; i++) // nest
+            if (a[i] > 0) image->pixels[i] = a[i] / 3;
+        }
+        int main(void) {
+          int n = opaque(5000);
+          struct Image image = {new_floats(n)};
+          float *a = new_floats(n);
+          a[0] = 1;
+          kernel(n, a, &image);
+          kernel(n, new_zeroed(n, sizeof(float)), NULL);
+          REPORT("pixels", image.pixels, n);
+        }"#;
+    check_c(source, &["-O2"]).remark("// nest", "Parallel").took("// nest", Taken::Both);
 }

@@ -4,7 +4,7 @@
 //! does so too, and knows which calls allow it: `::operator new` called by name does not.
 
 use crate::pointers::{derived, only_accesses, sources};
-use crate::refusal::Lifted;
+use crate::refusal::{Lifted, Unliftable};
 use crate::summaries::Summaries;
 use crate::values::Lifter;
 use docc_llvm::{Block, ControlFlow, Host, IntPredicate, NaturalLoop, Opcode, Value};
@@ -145,7 +145,14 @@ impl Lifter<'_> {
         let is_zeroed = allocation.called_function().is_some_and(|it| it.name() == "calloc");
         let mut bytes = self.size(allocation.operand(0))?;
         if is_zeroed {
-            bytes = bytes * self.size(allocation.operand(1))?;
+            let each = self.size(allocation.operand(1))?;
+            // The guard sees only the product, which two impossible sizes would make look small.
+            if bytes.as_constant().or(each.as_constant()).is_none() {
+                return Err(Unliftable::unsupported(
+                    "a `calloc` whose two sizes are both variables",
+                ));
+            }
+            bytes = bytes * each;
         } else if allocation.is(Opcode::LLVMAlloca) {
             bytes = bytes * i128::from(allocation.allocated_bytes(self.host.module()));
         }

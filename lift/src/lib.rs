@@ -5,6 +5,7 @@ mod alias;
 mod allocations;
 mod calls;
 mod cold;
+mod constants;
 mod instructions;
 mod names;
 mod pointers;
@@ -20,7 +21,6 @@ mod tidy;
 mod twin;
 mod types;
 mod values;
-mod zeros;
 
 pub use names::demangle;
 pub use prepare::{check_function, prepare};

@@ -2,8 +2,11 @@
 
 use crate::refusal::{Lifted, Unliftable};
 use crate::types::value_type;
-use docc_llvm::{ControlFlow, NaturalLoop, Value};
+use docc_llvm::{ControlFlow, NaturalLoop, Opcode, Value};
 use docc_sdfg::Type;
+
+/// How far an address is followed. Past that, it is taken to be invariant.
+const MAX_DEPTH: usize = 12;
 
 /// Whether the author has said that the iterations of `root` are independent. Any other pragma about
 /// vectors leaves the nest to clang.
@@ -12,7 +15,7 @@ pub fn vouches_for(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<bool> {
         let mut hints = inner.hints.iter();
         hints.any(|hint| hint.starts_with("llvm.loop.vectorize") || hint.contains("interleave"))
     };
-    let is_vouched_for = assumes_safety(root) && !carries_floats(root);
+    let is_vouched_for = assumes_safety(root) && !carries_floats(flow, root);
     let mut inside = flow.loops.iter().filter(|inner| flow.contains(root, inner.header));
     match inside.any(|inner| is_tuned(inner) && !(is_vouched_for && inner.header == root.header)) {
         true => Err(Unliftable::UserTuned),
@@ -24,8 +27,7 @@ pub fn vouches_for(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<bool> {
 /// life, so it would be taken for the function's, and shared.
 pub fn may_share_locals(flow: &ControlFlow, root: &NaturalLoop, arguments: &[Value]) -> bool {
     let begins_outside = |user: Value| {
-        user.intrinsic_name().is_some_and(|name| name.starts_with("lifetime.start"))
-            && user.block().is_some_and(|block| !flow.contains(root, block))
+        starts_a_life(user) && user.block().is_some_and(|block| !flow.contains(root, block))
     };
     let pointers = arguments.iter().filter(|argument| argument.ty().is_pointer());
     let mut locals = pointers
@@ -41,8 +43,38 @@ fn assumes_safety(counted: &NaturalLoop) -> bool {
     wanted.iter().all(|name| counted.hints.contains(&format!("llvm.loop.{name}")))
 }
 
-/// The pragma also lets clang reorder floating-point sums, in its own way.
-fn carries_floats(counted: &NaturalLoop) -> bool {
-    let is_exact = |ty: Type| matches!(ty, Type::Int(_) | Type::Pointer);
-    !counted.header.phis().into_iter().all(|phi| value_type(phi.ty()).is_ok_and(is_exact))
+/// The pragma also lets clang reorder floating-point sums, in its own way. It takes those in memory too.
+fn carries_floats(flow: &ControlFlow, counted: &NaturalLoop) -> bool {
+    let is_exact = |value: Value| {
+        value_type(value.ty()).is_ok_and(|ty| matches!(ty, Type::Int(_) | Type::Pointer))
+    };
+    let is_sum = |one: Value| {
+        one.is(Opcode::LLVMStore)
+            && !is_exact(one.operand(0))
+            && is_invariant(flow, counted, one.operand(1), MAX_DEPTH)
+            && !is_born_in(flow, counted, one.operand(1).underlying_object())
+    };
+    !counted.header.phis().into_iter().all(is_exact)
+        || counted.blocks.iter().flat_map(|block| block.instructions()).any(is_sum)
+}
+
+/// If the loop writes none of what it loads.
+fn is_invariant(flow: &ControlFlow, counted: &NaturalLoop, value: Value, depth: usize) -> bool {
+    depth == 0
+        || value.block().is_none_or(|block| !flow.contains(counted, block))
+        || !value.is(Opcode::LLVMPHI)
+            && !value.is_call()
+            && value
+                .operands()
+                .into_iter()
+                .all(|operand| is_invariant(flow, counted, operand, depth - 1))
+}
+
+fn is_born_in(flow: &ControlFlow, counted: &NaturalLoop, object: Value) -> bool {
+    let mut births = object.users().into_iter().filter(|&user| starts_a_life(user));
+    births.any(|birth| birth.block().is_some_and(|block| flow.contains(counted, block)))
+}
+
+fn starts_a_life(instruction: Value) -> bool {
+    instruction.intrinsic_name().is_some_and(|name| name.starts_with("lifetime.start"))
 }

@@ -2,6 +2,7 @@
 
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
+use crate::constants::{may_fold_equalities, may_fold_zeros};
 use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
@@ -9,7 +10,6 @@ use crate::summaries::Summaries;
 use crate::tidy::tidy;
 use crate::types::value_type;
 use crate::values::Lifter;
-use crate::zeros::may_fold_zeros;
 use docc_llvm::{Block, Builder, ControlFlow, Host, IntPredicate, Metadata, NaturalLoop, Value};
 use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
 
@@ -103,6 +103,8 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::TooLarge(format!("{MAX_INSTRUCTIONS} instructions in a loop")))
     } else if may_fold_zeros(flow, root) {
         Err(Unliftable::unsupported("arithmetic on an array that clang knows to hold only zeros"))
+    } else if may_fold_equalities(flow, root) {
+        Err(Unliftable::unsupported("arithmetic on a value that an `==` makes a constant to clang"))
     } else {
         Ok(())
     }

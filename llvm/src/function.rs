@@ -142,6 +142,12 @@ impl Block {
         (0..count).map(|index| Block(ffi!(LLVMGetSuccessor(last.0, index)))).collect()
     }
 
+    /// If just one edge leads here.
+    pub fn only_predecessor(self) -> Option<Block> {
+        let users = Value(ffi!(LLVMBasicBlockAsValue(self.0))).users();
+        <[Value; 1]>::try_from(users).ok()?[0].block()
+    }
+
     /// Moves its allocas of fixed size to the entry block.
     pub fn hoist_allocas(self) {
         ffi!(bridge::docc_hoist_allocas(self.0));

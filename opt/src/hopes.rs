@@ -39,7 +39,7 @@ fn with_witnesses(mut literal: Sdfg, plain: &Sdfg, hopes: Hopes) -> Option<Sdfg>
     let separates = |sdfg: &Sdfg| separate_looking_ahead(&mut sdfg.clone()).is_ok();
     let is_modest = visit::operations(&plain.body).len() <= MAX_WITNESSED_OPERATIONS;
     let mut loads = steering_loads(plain);
-    if loads.is_empty() || !is_modest || separates(plain) {
+    if loads.is_empty() || !is_modest || !writes_through_unhoisted(plain) && separates(plain) {
         return None;
     }
     let mut reached = BTreeMap::new();
@@ -59,6 +59,14 @@ fn with_witnesses(mut literal: Sdfg, plain: &Sdfg, hopes: Hopes) -> Option<Sdfg>
         }
     }
     None
+}
+
+/// Such stores may be apart from all else, and yet not from each other, as their base seems to vary.
+fn writes_through_unhoisted(sdfg: &Sdfg) -> bool {
+    let (operations, varying) = (visit::operations(&sdfg.body), visit::assigned(&sdfg.body));
+    let steady = operations.iter().filter(|one| !one.reads(&|id| varying.contains(&id)));
+    let bases: Variables = steady.filter_map(|one| Some(one.as_load()?.0)).collect();
+    operations.iter().filter_map(|one| one.written()).any(|to| bases.contains(&to.base))
 }
 
 /// Whether the work, which the caller works out, depends on an inspection.

@@ -90,10 +90,17 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         ("exits-by-data", exits::settle_by_inspection),
         // After folding, whose questions are about the loops as clang has them.
         ("rotation", |sdfg| infallibly(docc_opt::unroll_rotation, sdfg)),
+        ("promise", |sdfg| infallibly(drop_misplaced_promise, sdfg)),
         ("overlap", overlap),
         // After overlap, which may let two pointers be one array.
         ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
     ]
+}
+
+/// An author vouches for one loop. With an iteration peeled off, its inner loops would pass for it.
+fn drop_misplaced_promise(sdfg: &mut Sdfg) {
+    let nests = sdfg.body.iter().filter(|&node| visit::has_loop(std::slice::from_ref(node)));
+    sdfg.is_vouched_for &= matches!(nests.collect::<Vec<_>>()[..], [Node::Loop(_)]);
 }
 
 /// For a nest whose author has said which loops are maps.

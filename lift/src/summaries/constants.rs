@@ -1,15 +1,22 @@
 //! LLVM hands a `static` function the constants that all its calls agree on, and an inlined one those of
-//! its call. It then rounds a product of those before adding to it. A region's call would hide from it
-//! any that are not literals.
+//! its call. A region's call would hide from it any that are not literals.
 
 use super::{Summaries, Summary};
+use crate::constants::Constants;
 use docc_llvm::{Function, Linkage, Opcode, Value};
+use std::cell::Cell;
 
-/// How many values are looked at for one question. Past that, the answer is yes.
-const MAX_STEPS: usize = 2_000;
+/// How many calls are looked at for one question. Past that, the answer is yes.
+const MAX_CALLS: usize = 200;
 
 impl Summaries<'_> {
-    pub(super) fn may_stop_folding(&self, call: Value, summary: &Summary) -> bool {
+    /// `is_carried` tells the phis of the loops around the call, which no unrolling comes in time for.
+    pub(super) fn may_stop_folding(
+        &self,
+        call: Value,
+        summary: &Summary,
+        is_carried: impl Fn(Value) -> bool,
+    ) -> bool {
         let is_static = call.callee().linkage() == Linkage::LLVMInternalLinkage;
         let may_inline = self.host.can_inline(call);
         let may_inline_both = may_inline && !self.original.has_attribute("noinline");
@@ -18,67 +25,44 @@ impl Summaries<'_> {
         else {
             return false;
         };
-        let (mut known, mut hidden) = (Vec::new(), Vec::new());
+        let calls = Cell::new(0);
+        let mut here = Constants::given(|value: Value| match position(copy, value) {
+            Some(at) => Some(may_inline_both || is_always_passed(self.original, at, &calls)),
+            None => (value.is(Opcode::LLVMPHI) && is_carried(value)).then_some(false),
+        });
+        let (mut known, mut literals) = (Vec::new(), Vec::new());
         for (&parameter, argument) in summary.parameters.iter().zip(call.call_arguments()) {
-            let is_passed = |value: Value, steps: &mut usize| {
-                let at = copy.parameters().iter().position(|&one| one == value);
-                at.is_some_and(|at| may_inline_both || is_always_passed(self.original, at, steps))
-            };
-            if !argument.ty().is_pointer() && may_be_constant(argument, &mut 0, &is_passed) {
+            if !argument.ty().is_pointer() && here.include(argument) {
                 known.push(parameter);
-                hidden.extend((!argument.is_constant()).then_some(parameter));
+                literals.extend(argument.is_constant().then_some(parameter));
             }
         }
-        let folds = |operands: &[Value], given: &[Value]| {
-            operands.iter().all(|&one| may_be_constant(one, &mut 0, &|it, _| given.contains(&it)))
-        };
-        let literals: Vec<Value> =
-            known.iter().copied().filter(|it| !hidden.contains(it)).collect();
-        !hidden.is_empty()
-            && summary.foldable.iter().any(|set| folds(set, &known) && !folds(set, &literals))
+        let [mut with_all, mut with_literals] = [&known, &literals]
+            .map(|given| Constants::given(move |value| given.contains(&value).then_some(true)));
+        known != literals
+            && summary
+                .foldable
+                .iter()
+                .any(|set| with_all.include_all(set) && !with_literals.include_all(set))
     }
 }
 
-/// Whether a function may get one constant for that parameter from all its callers.
-fn is_always_passed(function: Function, position: usize, steps: &mut usize) -> bool {
-    function.value().linkage() == Linkage::LLVMInternalLinkage
-        && function.value().users().into_iter().all(|call| {
-            let caller = call.block().map(|block| block.function());
-            let is_passed = |value: Value, steps: &mut usize| {
-                let at = caller.and_then(|it| it.parameters().iter().position(|&one| one == value));
-                caller.zip(at).is_some_and(|(caller, at)| is_always_passed(caller, at, steps))
-            };
-            call.called_function() == Some(function)
-                && call
-                    .call_arguments()
-                    .get(position)
-                    .is_some_and(|&it| may_be_constant(it, steps, &is_passed))
-        })
+fn position(function: Function, parameter: Value) -> Option<usize> {
+    function.parameters().iter().position(|&one| one == parameter)
 }
 
-fn may_be_constant(
-    value: Value,
-    steps: &mut usize,
-    is_passed: &dyn Fn(Value, &mut usize) -> bool,
-) -> bool {
-    *steps += 1;
-    let operands = match value.opcode() {
-        _ if *steps > MAX_STEPS || value.is_constant() => return true,
-        None => return is_passed(value, steps),
-        Some(Opcode::LLVMLoad) => {
-            let from = value.operand(0);
-            let is_stored = || from.users().iter().any(|user| user.is(Opcode::LLVMStore));
-            let is_fixed = from.underlying_object().is_constant_variable()
-                || from.is_initialised_static() && !is_stored();
-            if !is_fixed {
-                return false;
-            }
-            vec![from]
-        }
-        Some(Opcode::LLVMPHI | Opcode::LLVMAlloca) => return false,
-        Some(Opcode::LLVMCall) if value.intrinsic_name().is_some() => value.call_arguments(),
-        Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => return false,
-        Some(_) => value.operands(),
+/// Whether a function may get one constant for that parameter from all its callers.
+fn is_always_passed(function: Function, at: usize, calls: &Cell<usize>) -> bool {
+    let passes = |call: Value| {
+        let Some(caller) = call.block().map(|block| block.function()) else { return false };
+        let mut there = Constants::given(|value| {
+            Some(is_always_passed(caller, position(caller, value)?, calls))
+        });
+        calls.update(|count| count + 1);
+        call.called_function() == Some(function)
+            && (calls.get() > MAX_CALLS
+                || call.call_arguments().get(at).is_some_and(|&it| there.include(it)))
     };
-    operands.into_iter().all(|operand| may_be_constant(operand, steps, is_passed))
+    function.value().linkage() == Linkage::LLVMInternalLinkage
+        && function.value().users().into_iter().all(passes)
 }

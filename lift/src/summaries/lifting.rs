@@ -34,10 +34,17 @@ impl Lifter<'_> {
         let Some(summaries) = self.summaries.filter(|_| is_wanted) else { return Ok(None) };
         let is_alike =
             call.called_function().is_some_and(|it| rounds_alike(summaries.original, it));
+        let is_carried = |phi: Value| {
+            let mut around =
+                call.block().into_iter().flat_map(|block| self.flow.loops_around(block));
+            around.any(|one| Some(one.header) == phi.block())
+        };
         let summary = match summaries.of(call) {
             // LLVM might inline only one of the region's call and the original's.
             Ok(_) if !is_alike && self.host.can_inline(call) => Err(Opaque::OtherFeatures),
-            Ok(summary) if summaries.may_stop_folding(call, &summary) => Err(Opaque::Folds),
+            Ok(summary) if summaries.may_stop_folding(call, &summary, is_carried) => {
+                Err(Opaque::Folds)
+            }
             Err(_) if allocates_or_frees(self.host, call) => Err(Opaque::Allocates),
             Err(_) if call.is(Opcode::LLVMInvoke) => return Ok(None),
             found => found,

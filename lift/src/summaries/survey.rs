@@ -3,6 +3,7 @@
 use super::reach::Reach;
 use super::{Opaque, Range, Summaries, Summary, Touch};
 use crate::calls::{HINTS, effects, is_in, is_tied_to_its_function, memory_node};
+use crate::constants::foldable_operands;
 use crate::names::demangle;
 use crate::pointers::{derived, only_accesses, sources};
 use docc_llvm::{
@@ -144,14 +145,9 @@ impl Survey<'_> {
         }
         let name = call.callee().name();
         let effects = effects(self.summaries.host, call);
-        let is_power = name.trim_start_matches("llvm.").starts_with("pow");
         if matches!(effects, Effects::None | Effects::Errno) {
             self.summary.sets_errno |= effects == Effects::Errno;
-            if intrinsic.starts_with("fmuladd") {
-                self.summary.foldable.push(arguments[..2].to_vec());
-            } else if is_power {
-                self.summary.foldable.extend(arguments.iter().map(|&one| vec![one]));
-            }
+            self.summary.foldable.extend(foldable_operands(call));
             let takes_pointers = arguments.iter().any(|one| one.ty().is_pointer());
             let cost = if intrinsic.is_empty() { MATHS_COST } else { 1 };
             return (!takes_pointers).then_some(cost).ok_or(Opaque::Captures);
