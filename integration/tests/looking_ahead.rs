@@ -147,3 +147,31 @@ fn a_pointer_that_is_loaded_under_a_branch_is_found_by_a_witness() {
         }"#;
     check_c(source, &["-O2"]).remark("// nest", "Parallel").took("// nest", Taken::Both);
 }
+
+#[test]
+fn a_witness_may_stop_in_the_test_of_an_inner_loop() {
+    let source = r#"#include "check.h"
+        struct All { int n, steps; float *x, *y, **rows; unsigned *start, *out; };
+        __attribute__((noinline)) void kernel(struct All *a) {
+          for (int t = 0; t < a->steps; t++) {
+            for (size_t i = 0; i < (size_t)a->n; i++) { // rows
+              float v = a->x[i], *row = a->rows[i];
+              for (int k = 0; k < (int)a->start[i + 1] - (int)a->start[i]; k++) v += row[k] / (k + 1);
+              if (v < .3f) a->y[i] = v; else a->out[i] = i;
+            }
+            float norm = 1;
+            for (int i = 0; i < a->n; i++) norm += a->y[i] * a->y[i];
+            for (int i = 0; i < a->n; i++) a->x[i] = a->y[i] / norm; // scale
+            if (a->n > 0 && a->y[0] > 1) break;
+          }
+        }
+        int main(void) {
+          int n = opaque(500);
+          struct All a = {n, 3, new_floats(n), new_floats(n), malloc(8 * n), new_words(n + 1), new_words(n)};
+          for (int i = 0; i <= n; i++) a.start[i] = 5 * i;
+          for (int i = 0; i < n; i++) a.rows[i] = new_floats(5);
+          kernel(&a);
+          REPORT("x", a.x, n), REPORT("out", a.out, n);
+        }"#;
+    check_c(source, &["-O2"]).optimised("// scale", "Parallel");
+}

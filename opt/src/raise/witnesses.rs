@@ -84,7 +84,8 @@ pub(crate) fn witness(sdfg: &mut Sdfg, sites: &Variables) -> Option<ContainerId>
     }
 }
 
-/// Replaces each operation, and drops what then follows a jump.
+/// Replaces each operation, and drops what can then not be reached: a slice keeps nothing that
+/// only such code reads.
 fn edit(body: &mut Vec<Node>, replace: &impl Fn(Operation) -> Vec<Node>) {
     let mut nodes = Vec::new();
     for mut node in std::mem::take(body) {
@@ -94,8 +95,21 @@ fn edit(body: &mut Vec<Node>, replace: &impl Fn(Operation) -> Vec<Node>) {
             other => nodes.push(other),
         }
     }
-    nodes.truncate(nodes.iter().position(Node::is_jump).map_or(nodes.len(), |jump| jump + 1));
+    nodes.truncate(
+        nodes.iter().position(|node| !can_complete(node)).map_or(nodes.len(), |jump| jump + 1),
+    );
     *body = join_blocks(nodes);
+}
+
+fn can_complete(node: &Node) -> bool {
+    let all = |body: &[Node]| body.iter().all(can_complete);
+    let is_left = |body, label| visit::any_node(body, &|inner| *inner == Node::Break(label));
+    match node {
+        Node::While { label, body, .. } => is_left(body, *label),
+        Node::Sequence { label, body } => is_left(body, *label) || all(body),
+        Node::IfElse { then, otherwise, .. } => all(then) || all(otherwise),
+        other => !other.is_jump(),
+    }
 }
 
 fn with_budget(sdfg: &mut Sdfg, mut body: Vec<Node>) -> Vec<Node> {
