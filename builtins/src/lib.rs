@@ -3,6 +3,7 @@
 
 mod accumulation;
 mod boundaries;
+mod device;
 mod einsum;
 mod gpu;
 mod indices;
@@ -12,6 +13,7 @@ mod parallelization;
 mod printf;
 mod rows;
 mod steps;
+mod tenstorrent;
 mod tiles;
 mod vectorization;
 
@@ -29,9 +31,11 @@ pub const PLUGINS: &[Plugin] = &[
     boundaries::PLUGIN,
     vectorization::PLUGIN,
     openmp::PLUGIN,
+    device::PLUGIN,
     gpu::PLUGIN,
     gpu::cuda::PLUGIN,
     gpu::rocm::PLUGIN,
+    tenstorrent::PLUGIN,
 ];
 
 /// One core of the processor that clang compiles for.

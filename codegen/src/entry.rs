@@ -83,7 +83,8 @@ pub fn emit_entry(
     let begun = builder.call_symbol(stub::BEGIN, module.int(64), &[emitter.region]);
     let mut entry = Entry { emitter, begun, work, returned, refusals: Vec::new() };
     if sdfg.work.is_some() {
-        let admitted = builder.call_symbol(stub::ADMITS, module.int(32), &[builder.freeze(work)]);
+        let admits = if request.offloaded.is_some() { stub::DEVICE_ADMITS } else { stub::ADMITS };
+        let admitted = builder.call_symbol(admits, module.int(32), &[builder.freeze(work)]);
         entry.require(
             builder.compare(IntPredicate::LLVMIntNE, admitted, admitted.ty().zero()),
             "too small",

@@ -8,6 +8,7 @@ const PREFIX: &str = "__docc_v1_";
 pub const GATE: &str = "__docc_v1_gate";
 pub const MIN_WORK: &str = "__docc_v1_min_work";
 pub const ADMITS: &str = "__docc_v1_admits";
+pub const DEVICE_ADMITS: &str = "__docc_v1_device_admits";
 pub const BEGIN: &str = "__docc_v1_begin";
 pub const END: &str = "__docc_v1_end";
 pub const WORKERS: &str = "__docc_v1_workers";

@@ -6,6 +6,7 @@
 //! A short test starts from [`check_c`] or [`check_cpp`]; anything else from [`Source`].
 
 mod check;
+pub mod claims;
 mod compile;
 pub mod fuzz;
 pub mod gpu;
@@ -19,6 +20,7 @@ pub mod remarks;
 mod run;
 mod source;
 pub mod standins;
+pub mod tenstorrent;
 pub mod toolkits;
 pub mod verdicts;
 

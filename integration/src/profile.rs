@@ -41,10 +41,16 @@ pub enum Route {
     },
 }
 
+impl Entry {
+    pub fn is_on_device(&self) -> bool {
+        matches!(&self.route, Route::Device(device) if device.launches > 0)
+    }
+}
+
 impl Route {
     /// Whether a call of the driver failed. The host's correct result would hide a faulty kernel.
     pub fn is_driver_fault(&self) -> bool {
-        matches!(self, Self::Host { reason } if reason.starts_with("cu") || reason.starts_with("hip"))
+        matches!(self, Self::Host { reason } if ["cu", "hip", "Metalium"].iter().any(|name| reason.starts_with(name)))
     }
 }
 

@@ -20,7 +20,9 @@ impl Run {
     /// A run of at most two minutes, which the caller's own `DOCC_` variables do not reach.
     pub fn new(program: &Path) -> Self {
         let mut command = Command::new(program);
-        for variable in ["DOCC_DEVICE", "DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE"] {
+        let of_docc = ["DOCC_DEVICE", "DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE"];
+        let of_cards = ["DOCC_TT_TIMEOUT", "DOCC_TT_WORKER", "TT_METAL_HOME", "TT_METAL_SIMULATOR"];
+        for variable in of_docc.into_iter().chain(of_cards) {
             command.env_remove(variable);
         }
         // Cargo points this at its output, where a program would find a runtime that a user's
@@ -56,6 +58,11 @@ impl Run {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
+    }
+
+    /// For a test that watches the program as it runs.
+    pub fn into_command(self) -> Command {
+        self.command
     }
 
     /// Runs the program. A crash or a timeout is a [`crate::Status`], not an error.

@@ -1,4 +1,4 @@
-//! The parts of the GPU vendors' toolkits that tests need, each fetched on first use.
+//! The parts of the vendors' toolkits that tests need, each fetched on first use.
 //!
 //! They are kept in `DOCC_TEST_CACHE`, or else in `toolkits` under cargo's output folder.
 
@@ -16,6 +16,10 @@ use crate::{layout, process};
 /// For one download.
 const PATIENCE: Duration = Duration::from_secs(600);
 
+pub const MICROMAMBA_ADVICE: &str = "Packages from conda-forge take micromamba: follow \"Micromamba \
+    Installation\" in Mamba's manual, and put that one program on PATH";
+const TENSTORRENT: &str = "tenstorrent-0.59.0";
+
 #[derive(Clone, Copy)]
 enum Package {
     Pip { name: &'static str, version: &'static str },
@@ -28,6 +32,7 @@ const CUDA_RUNTIME: Package = Package::Pip { name: "nvidia-cuda-runtime-cu12", v
 const CUDA_STUBS: Package = Package::Conda { name: "cuda-driver-dev_linux-64", version: "12.9.79" };
 const SENTRYWARD: Package = Package::Pip { name: "sentryward", version: "0.1.1" };
 const ROCM_DEVICE_LIBS: Package = Package::Conda { name: "rocm-device-libs", version: "6.4.3" };
+const TTNN: Package = Package::Pip { name: "ttnn", version: "0.81.1" };
 const HIP_HEADERS: Package = Package::Debian { name: "libamdhip64-dev" };
 
 /// NVIDIA's maths library, `libdevice.10.bc`.
@@ -67,9 +72,58 @@ pub fn hip_include_dir() -> Result<PathBuf> {
     HIP_HEADERS.file("usr/include")
 }
 
+/// The kernels' headers of a later Metalium than can run here.
+pub fn current_metalium() -> Result<PathBuf> {
+    TTNN.file("ttnn/tt_metal")
+}
+
+pub fn can_have_tenstorrent() -> bool {
+    cache_dir().join(TENSTORRENT).join("activate").exists() || require_micromamba().is_ok()
+}
+
+/// What `integration/tenstorrent/setup` installs. It cannot be moved, so it is made in its place.
+pub fn tenstorrent() -> Result<PathBuf> {
+    let root = cache_dir().join(TENSTORRENT);
+    fs::create_dir_all(cache_dir())?;
+    let lock = File::create(cache_dir().join(format!("{TENSTORRENT}.lock")))?;
+    lock.lock()?;
+    // The script writes this file last.
+    if !root.join("activate").exists() {
+        require_micromamba()?;
+        let _ = fs::remove_dir_all(&root);
+        run(Command::new(layout::integration_dir().join("tenstorrent/setup")).arg(&root))?;
+    }
+    Ok(root)
+}
+
 fn cache_dir() -> PathBuf {
     let chosen = env::var_os("DOCC_TEST_CACHE").filter(|dir| !dir.is_empty());
     chosen.map_or_else(|| layout::target_dir().join("toolkits"), |dir| layout::checkout().join(dir))
+}
+
+/// A folder of the cache. `make` gets its path, and that of an empty one for scratch.
+pub fn made_once(label: &str, make: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = cache_dir();
+    let folder = cache.join(label);
+    if folder.exists() {
+        return Ok(folder);
+    }
+    fs::create_dir_all(&cache).with_context(|| format!("cannot make {}", cache.display()))?;
+    // Other threads and processes wait here for the first one.
+    let lock = File::create(cache.join(format!("{label}.lock")))?;
+    lock.lock()?;
+    if !folder.exists() {
+        // The folder appears whole or not at all.
+        let scratch = TempDir::with_prefix_in("partial-", &cache)?;
+        let new = scratch.path().join("new");
+        make(&new, scratch.path()).with_context(|| format!("cannot get {label}"))?;
+        fs::rename(new, &folder)?;
+    }
+    Ok(folder)
+}
+
+fn require_micromamba() -> Result<()> {
+    run(Command::new("micromamba").arg("--version")).context(MICROMAMBA_ADVICE)
 }
 
 impl Package {
@@ -89,23 +143,7 @@ impl Package {
     }
 
     fn installed(self) -> Result<PathBuf> {
-        let (cache, label) = (cache_dir(), self.label());
-        let folder = cache.join(&label);
-        if folder.exists() {
-            return Ok(folder);
-        }
-        fs::create_dir_all(&cache).with_context(|| format!("cannot make {}", cache.display()))?;
-        // Other threads and processes wait here for the first one's download.
-        let lock = File::create(cache.join(format!("{label}.lock")))?;
-        lock.lock()?;
-        if !folder.exists() {
-            // The folder appears whole or not at all.
-            let scratch = TempDir::with_prefix_in("partial-", &cache)?;
-            let new = scratch.path().join("new");
-            self.fetch(&new, scratch.path()).with_context(|| format!("cannot fetch {label}"))?;
-            fs::rename(new, &folder)?;
-        }
-        Ok(folder)
+        made_once(&self.label(), |folder, scratch| self.fetch(folder, scratch))
     }
 
     fn fetch(self, folder: &Path, scratch: &Path) -> Result<()> {
@@ -113,13 +151,12 @@ impl Package {
             Self::Pip { name, version } => {
                 let mut pip = Command::new("python3");
                 pip.args(["-m", "pip", "install", "--only-binary=:all:", "--no-deps", "--target"]);
-                run(pip.arg(folder).arg(format!("{name}=={version}")))
+                // Only its headers are used, and it is built for just a few Pythons.
+                let python = if name == "ttnn" { &["--python-version", "3.10"][..] } else { &[] };
+                run(pip.arg(folder).args(python).arg(format!("{name}=={version}")))
             }
             Self::Conda { name, version } => {
-                run(Command::new("micromamba").arg("--version")).context(
-                    "it comes from conda-forge, which takes micromamba: follow \"Micromamba \
-                     Installation\" in Mamba's manual, and put that one program on PATH",
-                )?;
+                require_micromamba()?;
                 let mut micromamba = Command::new("micromamba");
                 micromamba.args(["create", "--yes", "--no-deps", "--always-copy"]);
                 micromamba.args(["--override-channels", "--channel", "conda-forge", "--prefix"]);

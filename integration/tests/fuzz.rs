@@ -7,7 +7,8 @@ use docc_integration::{Compiler, Language, Output, Source, fuzz, layout};
 
 #[test]
 fn docc_agrees_with_clang_and_every_transformation_runs() -> Result<()> {
-    let summary = fuzz::run(0, 120, false, &layout::target_dir().join("fuzz"), &|| {})?;
+    let summary =
+        fuzz::run(0, 120, fuzz::Target::Host, &layout::target_dir().join("fuzz"), &|| {})?;
     assert!(summary.failures.is_empty(), "{summary}");
     for name in ["Contraction", "Parallel", "Reduction", "Reordered", "Roundtrip"] {
         let ran = summary.regions.get(name).is_some_and(|paths| paths.optimised > 0);
@@ -23,7 +24,8 @@ fn docc_agrees_with_clang_and_every_transformation_runs() -> Result<()> {
 
 #[test]
 fn docc_agrees_with_clang_on_a_gpu() -> Result<()> {
-    let summary = fuzz::run(0, 40, true, &layout::target_dir().join("fuzz-gpu"), &|| {})?;
+    let summary =
+        fuzz::run(0, 40, fuzz::Target::Gpu, &layout::target_dir().join("fuzz-gpu"), &|| {})?;
     assert!(summary.failures.is_empty(), "{summary}");
     assert!(
         summary.regions.get("Offloaded").is_some_and(|paths| paths.optimised >= 40),

@@ -78,6 +78,22 @@ pub fn depends_on_folding(sdfg: &Sdfg) -> bool {
     })
 }
 
+/// Whether its bits rest on LLVM folding literals in the region as it does in the original.
+pub fn leaves_literals_to_fold(sdfg: &Sdfg) -> bool {
+    let folding = Folding::new(sdfg);
+    let is_literal = |operands: &[Operand]| {
+        let found = folding.all(reads(operands));
+        found.is_some_and(|found| found.parameters.is_empty() && found.unrolled.is_empty())
+    };
+    visit::operations(&sdfg.body).into_iter().flat_map(foldable_operands).any(is_literal)
+}
+
+fn reads(operands: &[Operand]) -> Variables {
+    let mut reads = Variables::new();
+    operands.iter().for_each(|operand| operand.for_each_read(&mut |id| reads.extend([id])));
+    reads
+}
+
 fn always_short(sdfg: &Sdfg) -> Variables {
     let mut small = Variables::new();
     for operation in visit::operations(&sdfg.body) {
@@ -190,9 +206,7 @@ impl Folding {
         else {
             return;
         };
-        let mut reads = Variables::new();
-        operation.inputs.iter().for_each(|input| input.for_each_read(&mut |id| reads.extend([id])));
-        let mut value = self.all(reads);
+        let mut value = self.all(reads(&operation.inputs));
         if sources[&id].len() > 1 || stored_to.is_some() {
             // Which assignment counts is known only once the innermost loop around is unrolled.
             let counter = scope
@@ -219,10 +233,8 @@ impl Folding {
     }
 
     fn of(&self, operands: &[Operand]) -> Option<Foldable> {
-        let mut reads = Variables::new();
-        operands.iter().for_each(|operand| operand.for_each_read(&mut |id| reads.extend([id])));
         // The region sees what the original does of plain literals.
-        self.all(reads).filter(|found| *found != Foldable::default())
+        self.all(reads(operands)).filter(|found| *found != Foldable::default())
     }
 
     fn hazards(&self, operation: &Operation) -> Vec<Foldable> {

@@ -40,10 +40,12 @@ pub use delinearise::delinearise;
 pub use dependence::{Dependences, Solver, private_arrays};
 pub use extract::{extract_regions, is_scheduled};
 pub use extrema::recognise_extrema;
-pub use folding::{depends_on_folding, follow_constant_folding};
+pub use folding::{depends_on_folding, follow_constant_folding, leaves_literals_to_fold};
 pub use footprint::{Footprint, Use};
 pub use loaded_bounds::raise_hopefully;
-pub use overlap::{separate_looking_ahead, separate_objects, separate_objects_and_rows};
+pub use overlap::{
+    separate_looking_ahead, separate_objects, separate_objects_and_rows, separate_without_in_place,
+};
 pub use raise::raise;
 pub use refusal::{Refusal, describe, require_known_effects, require_known_effects_or_output};
 pub use rotation::unroll_rotation;

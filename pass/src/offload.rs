@@ -5,12 +5,13 @@ use crate::remarks::Verdict;
 use crate::session::Session;
 use docc_llvm::Host;
 use docc_opt::Refusal;
-use docc_plugin::{Failure, Offer};
+use docc_plugin::{Failure, Offer, Offloaded};
 use docc_sdfg::Sdfg;
 
 /// The remark's name, by which the runtime also knows such a region.
 const OFFLOADED: &str = "Offloaded";
 const NOT_OFFLOADED: &str = "NotOffloaded";
+const HOST_IS_FASTER: &str = "HostIsFaster";
 
 /// The last stage.
 fn offer(sdfg: &mut Sdfg, environment: &Environment, is_declared: bool) -> Result<Scheduled, Stop> {
@@ -18,9 +19,9 @@ fn offer(sdfg: &mut Sdfg, environment: &Environment, is_declared: bool) -> Resul
     let offloader = environment.target().offloader.as_ref().expect("the caller has checked");
     let analysed = sdfg.clone();
     let offer = Offer { context, machine, sdfg, is_declared };
-    let phrase = offloader.offload(offer).map_err(Stop::Failed)??;
+    let Offloaded { phrase, objection } = offloader.offload(offer).map_err(Stop::Failed)??;
     let sentence = format!("loop offloaded: {phrase}, for calls that repay the transfers");
-    let verdict = Verdict { is_optimised: true, name: OFFLOADED.into(), sentence };
+    let verdict = Verdict { objection, ..Verdict::optimised(OFFLOADED, sentence) };
     Ok(Scheduled { offloaded: Some(analysed), ..verdict.into() })
 }
 
@@ -31,7 +32,11 @@ pub fn run(sdfg: &mut Sdfg, environment: &Environment) -> Result<Scheduled, Stop
         true => docc_opt::require_known_effects_or_output,
         false => docc_opt::require_known_effects,
     };
-    let stages = pipeline::analysis_with(effects, docc_opt::separate_objects_and_rows);
+    let overlap = match offloader.takes_in_place() {
+        true => docc_opt::separate_objects_and_rows,
+        false => docc_opt::separate_without_in_place,
+    };
+    let stages = pipeline::analysis_with(effects, overlap);
     pipeline::run_catching(sdfg, environment, &stages, |sdfg, within| offer(sdfg, within, false))
 }
 
@@ -80,11 +85,17 @@ pub fn summary(scheduled: &Scheduled) -> &str {
 pub fn verdicts(of_device: Option<Verdict>, of_host: Verdict) -> Vec<Verdict> {
     match of_device {
         Some(offloaded) if offloaded.is_optimised => {
-            [offloaded, of_host].into_iter().filter(|one| one.is_optimised).collect()
+            let objection = offloaded.objection.as_ref().map(|reason| {
+                let sentence =
+                    format!("loop kept on the host unless DOCC_OFFLOAD=mandatory: {reason}");
+                Verdict::missed(HOST_IS_FASTER, sentence)
+            });
+            let of_host = Some(of_host).filter(|one| one.is_optimised);
+            [Some(offloaded), objection, of_host].into_iter().flatten().collect()
         }
         Some(refused) if of_host.is_optimised => {
             let sentence = format!("loop kept on the host: {}", refused.reason());
-            vec![Verdict { is_optimised: false, name: NOT_OFFLOADED.into(), sentence }, of_host]
+            vec![Verdict::missed(NOT_OFFLOADED, sentence), of_host]
         }
         _ => vec![of_host],
     }

@@ -215,7 +215,7 @@ fn round_trip(sdfg: &mut Sdfg, Environment { context, .. }: &Environment) -> Res
     let read_back = context.write_sdfg(sdfg).and_then(|stored| context.read_sdfg(&stored));
     *sdfg = read_back.map_err(|problem| Stop::Failed(Failure::Internal(problem)))?;
     let sentence = "loop lifted, stored, read back and lowered".into();
-    Ok(Verdict { is_optimised: true, name: "Roundtrip".into(), sentence })
+    Ok(Verdict::optimised("Roundtrip", sentence))
 }
 
 /// Also refuses a region whose own loop could not be counted.

@@ -11,11 +11,21 @@ pub struct Verdict {
     /// Scripts match on it.
     pub name: String,
     pub sentence: String,
+    /// As in `Offloaded`.
+    pub objection: Option<String>,
 }
 
 impl Verdict {
+    pub fn optimised(name: impl Into<String>, sentence: String) -> Verdict {
+        Verdict { is_optimised: true, name: name.into(), sentence, objection: None }
+    }
+
+    pub fn missed(name: &str, sentence: String) -> Verdict {
+        Verdict { is_optimised: false, ..Verdict::optimised(name, sentence) }
+    }
+
     fn refused(name: &'static str, reason: impl std::fmt::Display) -> Verdict {
-        Verdict { is_optimised: false, name: name.into(), sentence: format!("{REFUSED}{reason}") }
+        Verdict::missed(name, format!("{REFUSED}{reason}"))
     }
 
     /// Of a refusal.
@@ -46,7 +56,7 @@ pub struct Remark {
 
 impl Remark {
     pub fn emit(&self, host: &Host, function: Function) {
-        let Verdict { is_optimised, name, sentence } = &self.verdict;
+        let Verdict { is_optimised, name, sentence, .. } = &self.verdict;
         let text = format!("{sentence} [{name}]");
         if *is_optimised {
             host.remark_passed(function, self.at, name, &text);

@@ -206,6 +206,7 @@ fn describe(sdfg: &Sdfg, improvements: &[Improvement]) -> Verdict {
     let team = team.map_or(String::new(), |count| format!(", given {count} threads or more"));
     let main = improvements.iter().max_by(|a, b| a.gain.total_cmp(&b.gain));
     Verdict {
+        objection: None,
         is_optimised: true,
         name: main.map_or("Optimised", |improvement| &improvement.name).into(),
         sentence: format!("loop optimised: {}{proviso}{team}", phrases.join(", and ")),

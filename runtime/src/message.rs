@@ -25,3 +25,11 @@ pub fn flush_stdout() {
     // SAFETY: glibc keeps the standard streams valid even once they are closed.
     unsafe { libc::fflush(stdout) };
 }
+
+/// Adds to the C library's standard output, as the program's own `printf` would.
+pub fn write_stdout(bytes: &[u8]) {
+    if !bytes.is_empty() {
+        // SAFETY: as above, and it only reads the bytes.
+        unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) };
+    }
+}

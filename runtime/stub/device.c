@@ -25,20 +25,11 @@ struct docc_device_runtime {
 
 int32_t __docc_v1_may_stay_on_host = 0;
 
-INLINE int is_mandatory(void) {
-  const char *text = getenv && !is_privileged() ? getenv("DOCC_OFFLOAD") : NULL;
-  if (!text)
-    return 0;
-  ROLLED for (const char *wanted = "mandatory"; *text == *wanted; text++, wanted++) {
-    if (!*text)
-      return 1;
-  }
-  return 0;
-}
+int32_t __docc_v1_device_admits(int64_t work) { return __docc_v1_mandatory || __docc_v1_admits(work); }
 
 COLD void __docc_v1_device_check_policy(void) {
   int saved = save_errno();
-  if (is_mandatory()) {
+  if (__docc_v1_mandatory) {
     if (fflush)
       fflush(NULL);
     SAY("DOCC_OFFLOAD is mandatory, but no runtime was found (libdocc_rt.so.1)");

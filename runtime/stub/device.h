@@ -1,4 +1,4 @@
-/* What generated code calls to run a region on a GPU. Like those of stub.h, the definitions are
+/* What generated code calls to run a region on a device. Like those of stub.h, the definitions are
  * linked into each object that needs them.
  *
  * A call of a region is one session: open, copy in, launch, copy out, close. The host's memory
@@ -9,9 +9,10 @@
 
 #include "stub.h"
 
-enum { DOCC_CUDA = 1, DOCC_ROCM = 2 };
+enum { DOCC_CUDA = 1, DOCC_ROCM = 2, DOCC_TENSTORRENT = 3 };
 
-/* A unit's kernels for one architecture: PTX that ends in NUL, or an AMD code object. */
+/* A unit's kernels for one architecture: PTX that ends in NUL, or an AMD code object. For
+ * Tenstorrent it is the C++ that its programs share. */
 struct docc_device_code {
   const char *architecture; /* such as "sm_50" or "gfx90a" */
   const void *bytes;
@@ -61,6 +62,9 @@ struct docc_estimate {
   int64_t prints;   /* how many times kernels print; if at all, they cannot be run again */
 };
 
+/* In the place of `__docc_v1_admits`. Under DOCC_OFFLOAD=mandatory, no call is too small. */
+int32_t __docc_v1_device_admits(int64_t work);
+
 struct docc_session;
 
 /* Chooses between device and host. Returns null, having set `*session`, or why the host is to run
@@ -80,7 +84,7 @@ void *__docc_v1_device_scratch(struct docc_session *session, int64_t bytes);
 
 /* Runs a kernel after those before it, on x by y by z blocks of `threads` in one dimension. With no
  * blocks it does nothing. `arguments` is a struct of the kernel's parameters. `kernel` is a constant
- * of the module's object. */
+ * of the module's object: a name, or for Tenstorrent a program's text, whose parameters are words. */
 #define DOCC_MAX_BLOCKS_X 4194303
 #define DOCC_MAX_BLOCKS_YZ 65535
 void __docc_v1_device_launch(struct docc_session *session, const char *kernel, int64_t x, int64_t y,

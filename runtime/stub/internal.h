@@ -34,6 +34,7 @@ struct docc_runtime {
 
 extern __attribute__((visibility("hidden"))) const struct docc_runtime *__docc_v1_runtime;
 extern int32_t __docc_v1_profiling;
+extern int32_t __docc_v1_mandatory;
 extern int32_t __docc_v1_no_runtime;
 
 COLD const struct docc_runtime *__docc_v1_load(struct docc_region *region);

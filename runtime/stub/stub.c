@@ -27,6 +27,7 @@ int64_t __docc_v1_gate = DOCC_DEFAULT_MIN_WORK;
 int64_t __docc_v1_work_done = 0;
 int32_t __docc_v1_started = 0;
 int32_t __docc_v1_profiling = 0;
+int32_t __docc_v1_mandatory = 0;
 int32_t __docc_v1_no_runtime = 0;
 
 #define SPELL(token) #token
@@ -82,6 +83,17 @@ INLINE void read_profile(void) {
     SAY("DOCC_PROFILE must be 0 or 1; not profiling");
 }
 
+/* The runtime reads the other values, and reports a wrong one. */
+INLINE void read_offload(void) {
+  const char *text = getenv("DOCC_OFFLOAD");
+  ROLLED for (const char *wanted = "mandatory"; text && *text == *wanted; text++, wanted++) {
+    if (!*text) {
+      __docc_v1_mandatory = 1;
+      return;
+    }
+  }
+}
+
 /* Priorities up to 100 belong to the implementation, and a user's constructor may hold a region. */
 __attribute__((constructor(0))) void __docc_v1_start(void) {
   if (__docc_v1_started || !getenv)
@@ -91,8 +103,10 @@ __attribute__((constructor(0))) void __docc_v1_start(void) {
   if (!is_privileged()) {
     read_min_work();
     read_profile();
+    read_offload();
   }
-  __docc_v1_gate = __docc_v1_profiling || !__docc_v1_min_work ? INT64_MIN : __docc_v1_min_work;
+  int sees_every_call = __docc_v1_profiling || __docc_v1_mandatory || !__docc_v1_min_work;
+  __docc_v1_gate = sees_every_call ? INT64_MIN : __docc_v1_min_work;
   restore_errno(saved);
 }
 

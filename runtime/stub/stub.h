@@ -27,7 +27,8 @@ typedef void docc_body(void *context, int64_t begin, int64_t end, int64_t worker
 /* DOCC_MIN_WORK, set once by a start-up constructor. */
 extern int64_t __docc_v1_min_work;
 /* What callers compare work with, inline. It equals the minimum, except that it is INT64_MIN
- * when profiling, so that small calls are counted too, and when the minimum is 0. */
+ * when profiling, so that small calls are counted too, when a device is mandatory, and when the
+ * minimum is 0. */
 extern int64_t __docc_v1_gate;
 
 /* Bracket one call of a region. `refusal` is null when the optimised path ran, and otherwise

@@ -17,6 +17,9 @@ pub struct Options {
     /// Offload their loops to the stand-ins for CUDA and ROCm
     #[arg(long)]
     gpu: bool,
+    /// Offload their loops to the stand-in for a Tenstorrent card
+    #[arg(long, conflicts_with = "gpu")]
+    tenstorrent: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -25,9 +28,14 @@ pub fn run(options: &Options) -> Result<()> {
         true => shell::run(&mut shell::cargo(&["build", "--release", "--workspace"]))?,
         false => shell::build_docc()?,
     }
+    let target = match (options.gpu, options.tenstorrent) {
+        (true, _) => fuzz::Target::Gpu,
+        (_, true) => fuzz::Target::Tenstorrent,
+        _ => fuzz::Target::Host,
+    };
     let keep_dir = layout::target_dir().join("fuzz");
     let bar = progress::bar(options.count);
-    let summary = fuzz::run(options.seed, options.count, options.gpu, &keep_dir, &|| bar.inc(1))?;
+    let summary = fuzz::run(options.seed, options.count, target, &keep_dir, &|| bar.inc(1))?;
     drop(bar);
     println!("{summary}");
     ensure!(summary.failures.is_empty(), "the failing programs are kept in {}", keep_dir.display());

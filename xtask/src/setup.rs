@@ -21,6 +21,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ("gdb", "tests of debug information"),
     ("make", "tests of the CMake package"),
     ("python3-pip", "fetches a CMake for them, as Debian 12's is too old"),
+    ("python3-venv", "holds the simulator of Tenstorrent's cards"),
     ("shellcheck", "checks of the shell scripts"),
 ];
 

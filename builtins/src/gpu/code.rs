@@ -1,8 +1,9 @@
 //! The end of a unit: its kernels move to a module of their own, whose code the object embeds.
 
 use super::launch::{self, BLOCK, KERNEL, THREAD};
-use super::session::{BARRIER, SHARED, descriptor};
+use super::nodes::{BARRIER, SHARED};
 use super::vendor::Vendor;
+use crate::device::session::define_descriptor;
 use docc_llvm::{
     Attribute, AttributeSlot, Backend, Builder, DeviceModule, Function, Linkage, Module, Opcode,
     Ty, TypeKind, Value,
@@ -63,27 +64,10 @@ pub const INTRINSICS: &[&str] = &[
 
 /// Defines the unit's `struct docc_device_module`, with no code if that cannot be made.
 pub fn embed(vendor: &dyn Vendor, options: &Options, host: Module) -> Outcome {
-    define(vendor, host, &[]);
+    define_descriptor(vendor.facts().id, host, &[]);
     let codes = compile(vendor, options, host).map_err(Failure::Internal)?;
-    define(vendor, host, &codes);
+    define_descriptor(vendor.facts().id, host, &codes);
     Ok(())
-}
-
-fn define(vendor: &dyn Vendor, host: Module, codes: &[(String, Vec<u8>)]) {
-    let (word, pointer) = (host.int(64), host.pointer());
-    let entry = host.structure(&[pointer, pointer, word]);
-    let describe = |(architecture, code): &(String, Vec<u8>)| {
-        let bytes = host.add_bytes(code);
-        // A driver reads an ELF header in place.
-        bytes.set_alignment(8);
-        entry.aggregate(&[host.add_string(architecture), bytes, word.int(code.len() as i128)])
-    };
-    let entries: Vec<Value> = codes.iter().map(describe).collect();
-    let list = host
-        .add_private_variable("docc.codes", entry.array(entries.len() as u64).aggregate(&entries));
-    let fields = [word.int(vendor.facts().id), word.int(codes.len() as i128), list, pointer.zero()];
-    let whole = host.structure(&[word, word, pointer, pointer]).aggregate(&fields);
-    descriptor(host).initialise(whole, Linkage::LLVMPrivateLinkage);
 }
 
 fn compile(
@@ -95,9 +79,8 @@ fn compile(
     let backend = vendor.backend(architectures.last().expect("there is a default"))?;
     let module = DeviceModule::with(host, &launch::device_functions(host), &backend);
     require_allowed(vendor, &module)?;
-    let fuses = host_fuses(host, &module);
     for function in definitions(&module) {
-        adapt(vendor, &module, function, fuses.contains(&function));
+        adapt(vendor, &module, function, crate::device::host_fuses(host, function));
     }
     for constant in module.variables().into_iter().filter(|one| one.is_constant_variable()) {
         module.move_variable(constant, GLOBAL_SPACE);
@@ -175,16 +158,6 @@ fn require_allowed(vendor: &dyn Vendor, module: &DeviceModule) -> Result<(), Str
         }
     }
     Ok(())
-}
-
-/// The functions, kernels included, that the host would compile with fused multiply-adds.
-fn host_fuses(host: Module, module: &Module) -> Vec<Function> {
-    let has_fma = |function: &Function| {
-        let features = function.text_attribute("target-features").unwrap_or_default();
-        features.split(',').any(|feature| ["+fma", "+fma4", "+avx512f"].contains(&feature))
-    };
-    let is_x86 = host.triple().starts_with("x86_64");
-    definitions(module).into_iter().filter(|function| !is_x86 || has_fma(function)).collect()
 }
 
 /// Swaps the host's attributes and placeholders for the device's.

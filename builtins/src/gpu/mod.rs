@@ -1,37 +1,35 @@
 //! What the CUDA and ROCm targets share: all but the vendor's intrinsics, libraries and code format.
 //!
-//! A region is planned as steps, each of which the host runs or launches. Those become an SDFG with
-//! transfers and kernels, whose dispatchers leave the kernels in the host's module. At the end of
-//! the unit they move to a module of their own, and its code is embedded.
+//! The kernels' dispatchers leave them in the host's module. At the end of the unit they move to a
+//! module of their own, and its code is embedded.
 
-mod arrays;
 mod code;
-mod cost;
 pub mod cuda;
-mod distribute;
-mod grid;
 mod launch;
-mod lower;
-mod maths;
-mod memory;
 mod nodes;
-mod plan;
 mod product;
 mod reduce;
 pub mod rocm;
-mod session;
-mod step;
 mod suitability;
+mod threads;
 mod vendor;
 
+use crate::device::cost::Prices;
+use crate::device::lower::Lowering;
+use crate::device::reduce::result_bytes;
+use crate::device::step::{self, Grid, Step};
+use crate::device::{self, Device};
+use crate::einsum::Product;
 use docc_llvm::{Function, Module};
-use docc_opt::{Refusal, Solver, ranges};
+use docc_opt::{Refusal, Variables};
 use docc_plugin::{
-    Context, Offer, Offloader, OptionKind, Options, Outcome, Plugin, Registered, Target,
+    Context, Machine, Offer, Offloaded, Offloader, OptionKind, Options, Outcome, Plugin,
+    Registered, Target,
 };
+use docc_sdfg::{Builder, ContainerId, Node, Sdfg};
 use vendor::Vendor;
 
-pub const PLUGIN: Plugin = Plugin { name: "gpu", description: "kernels and transfers", register };
+pub const PLUGIN: Plugin = Plugin { name: "gpu", description: "kernels", register };
 
 const MATHS: &str = "gpu-maths";
 const PRINTF: &str = "gpu-printf";
@@ -44,7 +42,7 @@ fn register(context: &mut Context) -> Registered {
     context.options.declare(PRINTF, OptionKind::Switch, help)?;
     context.tile_targets.add(product::TILES, Box::new(product::Tiles))?;
     launch::register(context)?;
-    session::register(context)
+    nodes::register(context)
 }
 
 fn add_target(context: &mut Context, vendor: &'static dyn Vendor) -> Registered {
@@ -52,34 +50,12 @@ fn add_target(context: &mut Context, vendor: &'static dyn Vendor) -> Registered 
     context.schedulers.targets.add(vendor.facts().target, Box::new(target))
 }
 
-fn unsuitable(reason: impl Into<String>) -> Refusal {
-    Refusal::Unsuitable { reason: reason.into() }
-}
-
 struct Gpu(&'static dyn Vendor);
 
 impl Offloader for Gpu {
-    fn offload(&self, offer: Offer) -> Outcome<Result<String, Refusal>> {
+    fn offload(&self, offer: Offer) -> Outcome<Result<Offloaded, Refusal>> {
         let Offer { context, machine, sdfg, is_declared } = offer;
-        let (vendor, solver) = (self.0, Solver::default());
-        memory::expand_into_loops(sdfg);
-        let prepared = suitability::check(sdfg, vendor, context.options.given()).and_then(|()| {
-            let uses = ranges::array_uses(sdfg, &solver).map_err(|array| {
-                unsuitable(format!("the part of {array} that it touches is not known on entry"))
-            })?;
-            suitability::check_rows(sdfg, &uses)?;
-            Ok((uses, plan::plan_region(sdfg, &solver, is_declared)?))
-        });
-        let (uses, plan) = match prepared {
-            Ok(prepared) => prepared,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        let tiles = context.tile_targets.get(product::TILES).expect("it was registered");
-        let phrase =
-            format!("it runs on {} as {}", vendor.facts().device, step::describe(&plan.steps));
-        lower::lower(sdfg, plan, &uses, vendor, &|shape| tiles.blocking(&machine, shape))?;
-        docc_opt::remove_dead_code(sdfg);
-        Ok(Ok(phrase))
+        device::offload(sdfg, &Kernels { vendor: self.0, context, machine }, is_declared)
     }
 
     fn check(&self, options: &Options) -> Result<(), String> {
@@ -96,5 +72,91 @@ impl Offloader for Gpu {
 
     fn finish_unit(&self, options: &Options, module: Module) -> Outcome {
         code::embed(self.0, options, module)
+    }
+}
+
+struct Kernels<'a> {
+    vendor: &'a dyn Vendor,
+    context: &'a Context,
+    machine: Machine,
+}
+
+impl Device for Kernels<'_> {
+    fn check(&self, sdfg: &Sdfg) -> Result<(), Refusal> {
+        suitability::check(sdfg, self.vendor, self.context.options.given())
+    }
+
+    fn takes_product(&self, sdfg: &Sdfg, whole: &Product) -> bool {
+        product::fits(sdfg, whole)
+    }
+
+    fn prices<'a>(&self, _: &'a Sdfg, step: &Step) -> Prices<'a> {
+        Prices::of_gpu(step)
+    }
+
+    fn describe(&self, _: &Sdfg, steps: &[Step]) -> Offloaded {
+        let kernels = step::describe(steps, "in shared-memory and register tiles");
+        let phrase = format!("it runs on {} as {kernels}", self.vendor.facts().device);
+        Offloaded { phrase, objection: None }
+    }
+
+    fn maths_symbol(&self, name: &str, bits: u32) -> String {
+        self.vendor.maths_symbol(name, bits)
+    }
+
+    fn alone(&self, lowering: &mut Lowering, builder: &mut Builder, body: Vec<Node>) {
+        fitted(lowering, builder, &Variables::new(), |builder, session| {
+            nodes::kernel(builder, session, [1.into(), 1.into()], |builder, _, _| {
+                builder.extend(body)
+            })
+        });
+    }
+
+    fn map(
+        &self,
+        lowering: &mut Lowering,
+        builder: &mut Builder,
+        grid: Grid,
+        own: &Variables,
+        number: ContainerId,
+    ) {
+        fitted(lowering, builder, own, |builder, session| {
+            threads::launch(builder, session, grid, number)
+        });
+    }
+
+    fn reduce(&self, lowering: &mut Lowering, builder: &mut Builder, grid: Grid, own: &Variables) {
+        let results =
+            lowering.arrays.scratch(builder.sdfg(), result_bytes(&grid.reductions).into());
+        fitted(lowering, builder, own, |builder, session| {
+            reduce::launch(builder, session, grid, results)
+        });
+    }
+
+    fn product(&self, lowering: &mut Lowering, builder: &mut Builder, whole: &Product) -> Outcome {
+        let tiles = self.context.tile_targets.get(product::TILES).expect("it was registered");
+        let blocking = tiles.blocking(&self.machine, &whole.shape(builder.sdfg()))?;
+        fitted(lowering, builder, &Variables::new(), |builder, session| {
+            product::launch(builder, session, whole, &blocking)
+        });
+        Ok(())
+    }
+}
+
+/// Adds what `fill` does with the session, with its kernel fitted to the device.
+fn fitted(
+    lowering: &mut Lowering,
+    builder: &mut Builder,
+    own: &Variables,
+    fill: impl FnOnce(&mut Builder, ContainerId),
+) {
+    let session = lowering.arrays.session;
+    for mut node in Builder::nodes(builder.sdfg(), |builder| fill(builder, session)) {
+        if let Node::Loop(blocks) = &mut node
+            && blocks.is_map()
+        {
+            lowering.fit(builder.sdfg(), &mut blocks.body, own);
+        }
+        builder.push(node);
     }
 }

@@ -1,24 +1,22 @@
-//! Short ways to build the parts of kernels.
+//! The parts that kernels are built from.
 
 use super::launch;
-use super::session::{BARRIER, SHARED};
+use crate::device::nodes::node;
+use crate::device::session::{Node, values, yielding};
+use docc_llvm::{Attribute, AttributeSlot};
+use docc_plugin::{Context, Emitter, Outcome, Registered};
 use docc_sdfg::{
-    BinaryOp, Builder, ContainerId, Effects, Expr, LibraryNode, LoopKind, Memlet, Operand,
-    Operation, OperationKind, Place, Subset, Tasklet, Type,
+    BinaryOp, Builder, ContainerId, Expr, LoopKind, Operand, Operation, Place, Tasklet, Type,
 };
 
-/// A node of `session.rs`. No memlet shows what it does to the device.
-pub fn node(code: &str, inputs: Vec<Operand>, output: Option<Place>) -> Operation {
-    let node = LibraryNode { effects: Effects::Unknown, ..LibraryNode::plain(code) };
-    Operation::new(OperationKind::Library(node), inputs, output)
-}
+/// In a kernel: `memory that a block shares = shared(constant bytes)`.
+pub const SHARED: &str = "gpu.shared";
+/// In a kernel: waits for the block's other threads.
+pub const BARRIER: &str = "gpu.barrier";
 
-pub fn range(base: ContainerId, begin: Expr, bytes: Expr) -> Memlet {
-    Memlet {
-        subset: Subset::flat(begin, bytes),
-        in_bounds: false,
-        ..Memlet::plain(base, 0.into(), Type::BYTE)
-    }
+pub fn register(context: &mut Context) -> Registered {
+    Node(SHARED, "n", "p", emit_shared).register(context)?;
+    Node(BARRIER, "", "", emit_barrier).register(context)
 }
 
 /// Adds a launch. `fill` gets the numbers of the block and of the thread in it.
@@ -61,18 +59,15 @@ pub fn digits(builder: &mut Builder, mut number: Expr, radixes: &[Expr]) -> Vec<
     digits
 }
 
-/// What each of the values that pass between device and host takes up.
-pub const SLOT: i128 = 16;
-
-pub fn fits_a_slot(ty: &Type) -> bool {
-    ty.bytes().is_some_and(|bytes| i128::from(bytes) <= SLOT)
+fn emit_shared(emitter: &mut dyn Emitter, edges: &Operation) -> Outcome {
+    let (bytes, builder) = (values(emitter, &edges.inputs), emitter.builder());
+    let array = builder.call_symbol(SHARED, builder.module().pointer(), &bytes);
+    yielding(emitter, edges, array)
 }
 
-pub fn slot(
-    builder: &mut Builder,
-    array: ContainerId,
-    index: Expr,
-    variable: ContainerId,
-) -> Memlet {
-    Memlet::plain(array, index * SLOT, builder.sdfg().ty(variable).clone())
+fn emit_barrier(emitter: &mut dyn Emitter, _: &Operation) -> Outcome {
+    let builder = emitter.builder();
+    let call = builder.call_symbol(BARRIER, builder.module().void(), &[]);
+    call.add_call_attribute(AttributeSlot::Function, &Attribute::flag("convergent"));
+    Ok(())
 }

@@ -2,9 +2,9 @@
 //! shared memory a few steps at a time. Each thread keeps a small tile in registers, and gives each
 //! element its terms in the original order.
 
-use super::grid::Extents;
 use super::nodes::{barrier, digits, kernel, shared};
-use super::step::Axis;
+use super::threads::Extents;
+use crate::device::step::Axis;
 use crate::einsum::{Product, Side};
 use docc_opt::access::stride_cost;
 use docc_opt::rewrite::{Renaming, renamed, twins};

@@ -26,6 +26,14 @@ const IDIOM_PERIOD: u64 = 3;
 /// One seed in so many gives irregular loops. It is a multiple of the other.
 const IRREGULAR_PERIOD: u64 = 6;
 
+/// Devices are their stand-ins.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Host,
+    Gpu,
+    Tenstorrent,
+}
+
 /// The program for `seed`. Its first line names the flags that its meaning depends on.
 pub fn program(seed: u64) -> String {
     match seed % IDIOM_PERIOD {
@@ -35,15 +43,14 @@ pub fn program(seed: u64) -> String {
     }
 }
 
-/// Tries `count` seeds on all cores, calling `on_done` after each. With `on_gpu`, their loops are
-/// offloaded to the stand-ins.
+/// Tries `count` seeds on all cores, calling `on_done` after each.
 ///
 /// A program that docc gets wrong is a failure in the summary, and is written to `keep_dir`. An
 /// error means that the run itself could not go on.
 pub fn run(
     first_seed: u64,
     count: u64,
-    on_gpu: bool,
+    target: Target,
     keep_dir: &Path,
     on_done: &(dyn Fn() + Sync),
 ) -> Result<Summary> {
@@ -53,7 +60,7 @@ pub fn run(
         if number >= count {
             return anyhow::Ok(());
         }
-        let outcome = trial::run(first_seed.wrapping_add(number), on_gpu, keep_dir)
+        let outcome = trial::run(first_seed.wrapping_add(number), target, keep_dir)
             .inspect_err(|_| started.store(count, Ordering::Relaxed))?;
         summary.lock().expect("adding an outcome does not panic").add(outcome);
         on_done();

@@ -8,10 +8,11 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::dice::Dice;
-use super::techniques;
+use super::{Target, techniques};
 use crate::profile::Entry;
 use crate::remarks::Remark;
 use crate::standins::{StandIn, Vendor};
+use crate::tenstorrent::{self, Card};
 use crate::{Compiler, Language, Output, Source, gpu};
 
 /// A healthy run takes milliseconds, or seconds when threads outnumber the free cores.
@@ -50,12 +51,13 @@ struct Settings {
     flags: Vec<&'static str>,
     /// For docc alone.
     own_flags: Vec<String>,
+    target: Target,
     vendor: Option<Vendor>,
     threads: usize,
 }
 
 impl Settings {
-    fn new(seed: u64, on_gpu: bool) -> Result<Self> {
+    fn new(seed: u64, target: Target) -> Result<Self> {
         // Not the program's own sequence, or the flags would follow its first choices.
         let dice = Dice::new(!seed);
         let mut flags = dice.pick(&[&["-O2"][..], &["-O3", "-march=native"]]).to_vec();
@@ -67,12 +69,14 @@ impl Settings {
             (1, Some("-docc-tune=sequential")),
         ]);
         let threads = dice.pick(&[1, 2, 3, 5]);
-        let vendor = on_gpu.then(|| dice.weighted(&[(3, Vendor::Cuda), (1, Vendor::Rocm)]));
+        let vendor =
+            (target == Target::Gpu).then(|| dice.weighted(&[(3, Vendor::Cuda), (1, Vendor::Rocm)]));
         let own_flags = match vendor {
             Some(vendor) => [gpu::flags(vendor)?, vec![gpu::EXACT_FLAG.into()]].concat(),
+            None if target == Target::Tenstorrent => vec![tenstorrent::TUNE.into()],
             None => docc_flag.map(String::from).into_iter().collect(),
         };
-        Ok(Self { flags, own_flags, vendor, threads })
+        Ok(Self { flags, own_flags, target, vendor, threads })
     }
 
     fn docc_flags(&self) -> Vec<&str> {
@@ -80,8 +84,8 @@ impl Settings {
     }
 }
 
-pub fn run(seed: u64, on_gpu: bool, keep_dir: &Path) -> Result<Outcome> {
-    let settings = Settings::new(seed, on_gpu)?;
+pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
+    let settings = Settings::new(seed, target)?;
     let source = Source::new(Language::C, &super::program(seed))?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
@@ -133,6 +137,7 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outc
     let run = executable.run().threads(settings.threads).any_size().profiled();
     let found = match settings.vendor {
         Some(vendor) => StandIn::new(vendor)?.output(run.timeout(TIMEOUT))?.0,
+        None if settings.target == Target::Tenstorrent => Card::stand_in()?.output(run)?,
         None => run.timeout(TIMEOUT).output()?,
     };
     let (remarks, profile) = (executable.remarks()?, found.profile()?);

@@ -9,7 +9,7 @@ use docc_integration::{Language, Output, Source, gpu, toolkits};
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
-use crate::support::{LEVELS, VENDORS, build, expected, forced, is_on_device, trial};
+use crate::support::{LEVELS, VENDORS, build, expected, forced, trial};
 
 /// It updates in place, so a step that ran twice would show. The host fetches a value at each step.
 const PROGRAM: &str = r#"
@@ -59,7 +59,11 @@ fn takes_over(vendor: Vendor) -> Result<()> {
     let source = Source::new(Language::C, PROGRAM)?;
     let (built, wanted) = (build(vendor, &source, LEVELS[0])?, expected(&source, LEVELS[0], &[])?);
     let (healthy, counts) = StandIn::new(vendor)?.output(forced(&built))?;
-    ensure!(healthy.profile()?.iter().any(is_on_device), "{}", healthy.stderr);
+    ensure!(
+        healthy.profile()?.iter().any(docc_integration::profile::Entry::is_on_device),
+        "{}",
+        healthy.stderr
+    );
     let called = |part: &str| {
         let (name, &calls) =
             counts.calls.iter().find(|(name, _)| name.contains(part)).context("never called")?;

@@ -6,7 +6,7 @@ use docc_integration::standins::{StandIn, Vendor};
 use docc_integration::{Compiler, Language, Source, check_c, gpu};
 use libtest_mimic::Trial;
 
-use crate::support::{LEVELS, VENDORS, build, expected, forced, is_on_device, run_on, trial};
+use crate::support::{LEVELS, VENDORS, build, expected, forced, run_on, trial};
 
 const WAVE: &str = r#"
     #include "check.h"
@@ -109,9 +109,12 @@ fn only_what_is_needed() -> Result<()> {
 fn small_call() -> Result<()> {
     let built = build(Vendor::Cuda, &Source::new(Language::C, WAVE)?, LEVELS[0])?;
     let (output, counts) = run_on(Vendor::Cuda, built.run().profiled())?;
-    ensure!(counts.calls.is_empty() && !output.profile()?.iter().any(is_on_device), "{counts:?}");
-    let (output, counts) =
-        run_on(Vendor::Cuda, built.run().env("DOCC_OFFLOAD", "mandatory").any_size())?;
+    ensure!(
+        counts.calls.is_empty()
+            && !output.profile()?.iter().any(docc_integration::profile::Entry::is_on_device),
+        "{counts:?}"
+    );
+    let (output, counts) = run_on(Vendor::Cuda, built.run().env("DOCC_OFFLOAD", "mandatory"))?;
     ensure!(output.status.success() && counts.launches == 2, "{counts:?}");
     Ok(())
 }

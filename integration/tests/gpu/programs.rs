@@ -12,7 +12,7 @@ use docc_integration::programs::{self, Program, Suite};
 use docc_integration::standins::Vendor;
 use libtest_mimic::Trial;
 
-use crate::support::{LEVELS, VENDORS, build, expected, forced, is_on_device, run_on, trial};
+use crate::support::{LEVELS, VENDORS, build, expected, forced, run_on, trial};
 
 pub fn trials() -> Result<Vec<Trial>> {
     let is_full = env::var_os("DOCC_TEST_FULL").is_some_and(|value| value == "1");
@@ -56,7 +56,7 @@ fn check(program: &Program, vendor: Vendor, level: &[&str]) -> Result<()> {
             entry.location.as_ref().is_some_and(|at| at.is_at(program.source.path(), at.line))
         };
         let (on_device, others): (Vec<_>, Vec<_>) =
-            profile.iter().filter(in_source).partition(|one| is_on_device(one));
+            profile.iter().filter(in_source).partition(|one| one.is_on_device());
         let on_host = others.iter().any(|entry| {
             !["main", "report"].contains(&entry.function.as_str())
                 && matches!(entry.route, Route::Optimised { .. })

@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use docc_integration::profile::{Entry, Route};
 use docc_integration::standins::{Counts, StandIn, Vendor};
 use docc_integration::{Compiler, Executable, Output, Run, Source, gpu};
 use libtest_mimic::Trial;
@@ -31,8 +30,4 @@ pub fn forced(built: &Executable) -> Run {
 
 pub fn run_on(vendor: Vendor, run: Run) -> Result<(Output, Counts)> {
     StandIn::new(vendor)?.output(run)
-}
-
-pub fn is_on_device(entry: &Entry) -> bool {
-    matches!(&entry.route, Route::Device(device) if device.launches > 0)
 }

@@ -22,9 +22,18 @@ pub fn separate_objects(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 
 /// The same, with arrays of row pointers taken as two-dimensional where that works out.
 pub fn separate_objects_and_rows(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    let separated =
-        with_rows(sdfg).and_then(|mut rows| separate_objects(&mut rows).ok().map(|()| rows));
-    separated.map(|separated| *sdfg = separated).map_or_else(|| separate_objects(sdfg), Ok)
+    separate_with_rows(sdfg, InPlace::Allowed)
+}
+
+/// The same, with a guard that fails for a call such as `f(x, x)`.
+pub fn separate_without_in_place(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    separate_with_rows(sdfg, InPlace::Refused)
+}
+
+fn separate_with_rows(sdfg: &mut Sdfg, in_place: InPlace) -> Result<(), Refusal> {
+    let separate = |sdfg: &mut Sdfg| Separation::begin(sdfg, in_place)?.finish(sdfg);
+    let separated = with_rows(sdfg).and_then(|mut rows| separate(&mut rows).ok().map(|()| rows));
+    separated.map(|separated| *sdfg = separated).map_or_else(|| separate(sdfg), Ok)
 }
 
 /// The same, with inspections if those settle every pair.

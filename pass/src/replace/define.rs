@@ -38,7 +38,7 @@ pub fn define_all(host: &Host, session: &Session, answers: &[Answer], all: Vec<J
         let Answer { function: replaced, module } = &answers[one.answer];
         host.adopt_body(*replaced, function);
         let sentence = format!("function replaced by the plugin `{}`", module.name);
-        let verdict = Verdict { is_optimised: true, name: "Replaced".into(), sentence };
+        let verdict = Verdict::optimised("Replaced", sentence);
         Remark { at: replaced.location(), verdict }.emit(host, *replaced);
     }
     answers.iter().for_each(|answer| forget_body(answer.function));

@@ -6,7 +6,7 @@ use std::{ptr, slice};
 
 use super::admission::admit;
 use super::choice::Estimate;
-use super::driver::{Address, Grid};
+use super::driver::{Address, Grid, Kind};
 use super::modules::{Code, Module};
 use super::plan::Range;
 use super::reason::{Reason, Result};
@@ -64,10 +64,11 @@ struct RawModule {
 }
 
 impl RawModule {
-    fn vendor(&self) -> Result<Vendor> {
+    fn kind(&self) -> Result<Kind> {
         match (self.vendor, self.count) {
-            (1, 1..) => Ok(Vendor::Cuda),
-            (2, 1..) => Ok(Vendor::Rocm),
+            (1, 1..) => Ok(Kind::Gpu(Vendor::Cuda)),
+            (2, 1..) => Ok(Kind::Gpu(Vendor::Rocm)),
+            (3, 1..) => Ok(Kind::Tenstorrent),
             _ => Err(Reason::NO_CODE),
         }
     }
@@ -137,11 +138,11 @@ unsafe extern "C" fn open(
         // SAFETY: the caller's promise.
         let ranges = unsafe { array(ranges, count) };
         let forced = settings & FORCED != 0;
-        let gpu = admit(module.vendor(), ranges, estimate, forced, caller.float)?;
-        let module = gpu.module(&module.state, module.codes())?;
+        let device = admit(module.kind(), ranges, estimate, forced, caller.float)?;
+        let module = device.module(&module.state, module.codes())?;
         let record = (settings & PROFILING != 0).then(|| region.record());
         // SAFETY: the ranges' flags are true of the program's memory until the close.
-        let session = unsafe { Session::open(gpu, module, ranges, estimate, record.is_some()) }?;
+        let session = unsafe { Session::open(device, module, ranges, estimate, record.is_some()) }?;
         Ok(Box::new(Call { region, record, session, failure: None }))
     });
     match opened {

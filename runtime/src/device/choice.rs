@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::driver::Kind;
 use super::plan::Range;
 use crate::affinity::CpuSet;
 
@@ -13,25 +14,59 @@ const WORK_PER_THREAD: u64 = 100_000;
 /// What each further thread adds to the speed of the first.
 const THREAD_GAIN_PERCENT: u64 = 70;
 
-/// Loading the driver, making a context and compiling the first module.
-const START_UP: u64 = 500_000_000;
-/// Opening and closing a session, with its last wait.
-const SESSION: u64 = 15_000;
-const LAUNCH: u64 = 4_000;
-/// One copy in either direction, or one fetch, apart from its bytes.
-const COPY: u64 = 10_000;
 /// Gathering or scattering one row, apart from its bytes.
 const ROW: u64 = 50;
-/// These include the passes over the host's memory.
-const BYTES_IN_PER_MICROSECOND: u64 = 12_000;
-const BYTES_OUT_PER_MICROSECOND: u64 = 8_000;
-/// With all of the device's threads busy.
-const DEVICE_WORK_PER_MICROSECOND: u64 = 2_000_000;
-/// On one of its threads.
-const CHAIN_WORK_PER_MICROSECOND: u64 = 400;
 
-/// CUDA silently drops what overflows its print buffer.
-const MAX_LINES: i64 = 2048;
+pub struct Rates {
+    /// Loading the driver, making a context and compiling the first module.
+    start_up: u64,
+    /// Opening and closing a session, with its last wait.
+    session: u64,
+    launch: u64,
+    /// One copy in either direction, or one fetch, apart from its bytes.
+    copy: u64,
+    /// These include the passes over the host's memory.
+    bytes_in_per_microsecond: u64,
+    bytes_out_per_microsecond: u64,
+    /// With all of the device's threads busy, and on one of them.
+    work_per_microsecond: u64,
+    chain_work_per_microsecond: u64,
+    most_lines: i64,
+}
+
+const GPU: Rates = Rates {
+    start_up: 500_000_000,
+    session: 15_000,
+    launch: 4_000,
+    copy: 10_000,
+    bytes_in_per_microsecond: 12_000,
+    bytes_out_per_microsecond: 8_000,
+    work_per_microsecond: 2_000_000,
+    chain_work_per_microsecond: 400,
+    // CUDA silently drops what overflows its print buffer.
+    most_lines: 2048,
+};
+
+/// 64 cores at 1 GHz, whose work counts hundredths of a cycle. Data passes through the worker, and
+/// each launch sets every core up anew.
+const WORMHOLE: Rates = Rates {
+    start_up: 10_000_000_000,
+    session: 100_000,
+    launch: 2_000_000,
+    copy: 100_000,
+    bytes_in_per_microsecond: 800,
+    bytes_out_per_microsecond: 300,
+    work_per_microsecond: 6_400_000,
+    chain_work_per_microsecond: 100_000,
+    most_lines: 1 << 16,
+};
+
+impl Rates {
+    pub fn of(kind: Kind) -> &'static Rates {
+        if kind == Kind::Tenstorrent { &WORMHOLE } else { &GPU }
+    }
+}
+
 const HANDFUL: i64 = 8;
 
 /// `struct docc_estimate`.
@@ -51,8 +86,8 @@ impl Estimate {
         self.prints != 0
     }
 
-    pub fn overflows_output(&self) -> bool {
-        self.prints > MAX_LINES
+    pub fn overflows_output(&self, kind: Kind) -> bool {
+        self.prints > Rates::of(kind).most_lines
     }
 
     /// Programs make such calls by the million, so even `DOCC_MIN_WORK=0` leaves them to the host.
@@ -62,8 +97,8 @@ impl Estimate {
 }
 
 /// The time that the device would save, if any.
-pub fn saving(estimate: &Estimate, ranges: &[Range], cpus: u64) -> Option<u64> {
-    let saving = host_time(estimate, cpus).saturating_sub(device_time(estimate, ranges));
+pub fn saving(rates: &Rates, estimate: &Estimate, ranges: &[Range], cpus: u64) -> Option<u64> {
+    let saving = host_time(estimate, cpus).saturating_sub(device_time(rates, estimate, ranges));
     (saving > 0).then_some(saving)
 }
 
@@ -73,24 +108,26 @@ fn host_time(estimate: &Estimate, cpus: u64) -> u64 {
     scale(count(estimate.host), HOST_TIME * 100, HOST_WORK * speed_percent)
 }
 
-fn device_time(estimate: &Estimate, ranges: &[Range]) -> u64 {
-    let busy = at_rate(count(estimate.device), DEVICE_WORK_PER_MICROSECOND);
-    let waiting = at_rate(count(estimate.chain), CHAIN_WORK_PER_MICROSECOND);
-    let launches = count(estimate.launches).saturating_mul(LAUNCH);
-    let fetches = count(estimate.fetches).saturating_mul(COPY);
-    let times = [SESSION, busy.max(waiting), launches, fetches];
-    ranges.iter().map(transfer_time).chain(times).fold(0, u64::saturating_add)
+fn device_time(rates: &Rates, estimate: &Estimate, ranges: &[Range]) -> u64 {
+    let busy = at_rate(count(estimate.device), rates.work_per_microsecond);
+    let waiting = at_rate(count(estimate.chain), rates.chain_work_per_microsecond);
+    let launches = count(estimate.launches).saturating_mul(rates.launch);
+    let fetches = count(estimate.fetches).saturating_mul(rates.copy);
+    let times = [rates.session, busy.max(waiting), launches, fetches];
+    ranges.iter().map(|range| transfer_time(rates, range)).chain(times).fold(0, u64::saturating_add)
 }
 
-fn transfer_time(range: &Range) -> u64 {
+fn transfer_time(rates: &Rates, range: &Range) -> u64 {
     let rows = range.row_count();
     let bytes = count(range.bytes).saturating_mul(rows);
     let one_way = |is_copied: bool, rate| match is_copied && bytes > 0 {
-        true => at_rate(bytes, rate).saturating_add(rows.saturating_mul(ROW)).saturating_add(COPY),
+        true => {
+            at_rate(bytes, rate).saturating_add(rows.saturating_mul(ROW)).saturating_add(rates.copy)
+        }
         false => 0,
     };
-    one_way(range.is_read() || !range.is_wholly_written(), BYTES_IN_PER_MICROSECOND)
-        .saturating_add(one_way(range.is_written(), BYTES_OUT_PER_MICROSECOND))
+    one_way(range.is_read() || !range.is_wholly_written(), rates.bytes_in_per_microsecond)
+        .saturating_add(one_way(range.is_written(), rates.bytes_out_per_microsecond))
 }
 
 fn count(value: i64) -> u64 {
@@ -112,9 +149,9 @@ pub static MISSED: Missed = Missed(AtomicU64::new(0));
 
 impl Missed {
     /// Adds a call's saving.
-    pub fn repays_start_up(&self, saving: u64) -> bool {
-        let saving = saving.min(START_UP);
-        self.0.fetch_add(saving, Ordering::Relaxed).saturating_add(saving) >= START_UP
+    pub fn repays_start_up(&self, rates: &Rates, saving: u64) -> bool {
+        let saving = saving.min(rates.start_up);
+        self.0.fetch_add(saving, Ordering::Relaxed).saturating_add(saving) >= rates.start_up
     }
 }
 
@@ -151,23 +188,23 @@ mod tests {
 
     #[test]
     fn each_cost_alone_can_keep_a_call_on_the_host() {
-        assert!(saving(&HEAVY, &[range(1 << 20, READ)], 1).is_some());
+        assert!(saving(&GPU, &HEAVY, &[range(1 << 20, READ)], 1).is_some());
         let costly = [
             Estimate { device: i64::MAX, ..HEAVY },
             Estimate { chain: HEAVY.host, ..HEAVY },
             Estimate { launches: 1_000_000, ..HEAVY },
             Estimate { fetches: i64::MAX, ..HEAVY },
         ];
-        assert_eq!(costly.map(|estimate| saving(&estimate, &[], 1)), [None; 4]);
+        assert_eq!(costly.map(|estimate| saving(&GPU, &estimate, &[], 1)), [None; 4]);
         let rows = Range { rows: 100_000_000, row_stride: 8, ..range(1, READ) };
         for range in [range(10 << 30, READ), range(i64::MAX, WRITTEN), rows] {
-            assert_eq!(saving(&HEAVY, &[range, range], 1), None);
+            assert_eq!(saving(&GPU, &HEAVY, &[range, range], 1), None);
         }
     }
 
     #[test]
     fn more_cpus_and_more_copies_leave_less_to_save() {
-        let saved = |flags, cpus| saving(&HEAVY, &[range(1 << 20, flags)], cpus).unwrap();
+        let saved = |flags, cpus| saving(&GPU, &HEAVY, &[range(1 << 20, flags)], cpus).unwrap();
         assert!(saved(READ, 8) < saved(READ, 1) / 2);
         assert!(saved(WRITTEN, 1) < saved(WRITTEN | WHOLLY, 1));
         assert_eq!(saved(WRITTEN, 1), saved(WRITTEN | WHOLLY | READ, 1));
@@ -176,9 +213,9 @@ mod tests {
     #[test]
     fn savings_add_up_to_the_start_up() {
         let missed = Missed(AtomicU64::new(0));
-        let repaid =
-            [START_UP / 2, START_UP / 4, START_UP / 2].map(|one| missed.repays_start_up(one));
+        let repaid = [GPU.start_up / 2, GPU.start_up / 4, GPU.start_up / 2]
+            .map(|one| missed.repays_start_up(&GPU, one));
         assert_eq!(repaid, [false, false, true]);
-        assert!(Missed(AtomicU64::new(0)).repays_start_up(u64::MAX));
+        assert!(Missed(AtomicU64::new(0)).repays_start_up(&GPU, u64::MAX));
     }
 }

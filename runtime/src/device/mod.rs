@@ -1,4 +1,5 @@
-//! Runs regions on a GPU, as `stub/device.h` specifies, through CUDA's driver API or HIP.
+//! Runs regions on a device, as `stub/device.h` specifies: through CUDA's driver API, HIP or
+//! TT-Metalium.
 //!
 //! Invariants:
 //! - The program's memory changes only in [`commit`], after the last call that can fail.
@@ -7,6 +8,7 @@
 
 mod abi;
 mod admission;
+mod card;
 mod choice;
 mod commit;
 mod driver;
@@ -21,6 +23,7 @@ mod selection;
 mod session;
 mod spread;
 mod staging;
+mod started;
 mod symbols;
 mod transfer;
 #[cfg(test)]

@@ -5,14 +5,24 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::gpu::Gpu;
+use super::card;
+use super::driver::Kind;
 use super::reason::{Reason, Result};
+use super::started::Device;
 use super::symbols::Vendor;
+use crate::ambient::preserving;
 use crate::lifecycle::{self, __cxa_atexit, __cxa_finalize};
 use crate::{libraries, signals};
 
-/// By vendor.
-static GPUS: [OnceLock<Result<Gpu>>; 2] = [const { OnceLock::new() }; 2];
+static DEVICES: [OnceLock<Result<Device>>; 3] = [const { OnceLock::new() }; 3];
+
+fn slot(kind: Kind) -> &'static OnceLock<Result<Device>> {
+    match kind {
+        Kind::Gpu(Vendor::Cuda) => &DEVICES[0],
+        Kind::Gpu(Vendor::Rocm) => &DEVICES[1],
+        Kind::Tenstorrent => &DEVICES[2],
+    }
+}
 
 /// Some thread has begun to start a driver.
 static TOUCHED: AtomicBool = AtomicBool::new(false);
@@ -23,39 +33,47 @@ static INHERITED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// The device, if it has been started. An error if it is known to be of no use.
-pub fn started(vendor: Vendor) -> Result<Option<&'static Gpu>> {
+pub fn started(kind: Kind) -> Result<Option<&'static Device>> {
     if EXITING.load(Ordering::Relaxed) || lifecycle::is_finalised() {
         return Err(Reason::EXITING);
     }
     if INHERITED.load(Ordering::Relaxed) {
         return Err(Reason::FORKED);
     }
-    GPUS[vendor as usize].get().map(usable).transpose()
+    slot(kind).get().map(usable).transpose()
 }
 
 #[cold]
-pub fn start(vendor: Vendor) -> Result<&'static Gpu> {
+pub fn start(kind: Kind, prints: bool) -> Result<&'static Device> {
     TOUCHED.store(true, Ordering::SeqCst);
-    usable(GPUS[vendor as usize].get_or_init(|| {
+    usable(slot(kind).get_or_init(|| {
         if libraries::is_privileged() {
             return Err(Reason::PRIVILEGED);
         }
         // The program itself may have started the driver before it forked.
-        if FORKED.load(Ordering::Relaxed) && !libraries::loaded(&vendor.files()[..1]).is_empty() {
+        if let Kind::Gpu(vendor) = kind
+            && FORKED.load(Ordering::Relaxed)
+            && !libraries::loaded(&vendor.files()[..1]).is_empty()
+        {
             return Err(Reason::FORKED);
         }
-        let gpu = signals::blocked(|| Gpu::start(vendor));
+        let device = match kind {
+            Kind::Gpu(_) => signals::blocked(|| Device::start(kind, prints)),
+            // It starts no thread, and may take long enough for the user to interrupt it.
+            Kind::Tenstorrent => Device::start(kind, prints),
+        };
         libraries::clear_error();
-        gpu.inspect(|_| watch_for_exit())
+        device.inspect(|_| watch_for_exit())
     }))
 }
 
-fn usable(gpu: &'static Result<Gpu>) -> Result<&'static Gpu> {
-    let gpu = gpu.as_ref().map_err(|&reason| reason)?;
-    gpu.driver().poison().map_or(Ok(gpu), Err)
+fn usable(device: &'static Result<Device>) -> Result<&'static Device> {
+    let device = device.as_ref().map_err(|&reason| reason)?;
+    device.driver().poison().map_or(Ok(device), Err)
 }
 
 pub fn note_fork() {
+    card::forget_after_fork();
     FORKED.store(true, Ordering::Relaxed);
     INHERITED.store(TOUCHED.load(Ordering::SeqCst), Ordering::Relaxed);
 }
@@ -69,6 +87,10 @@ fn handler_owner() -> *mut c_void {
 fn watch_for_exit() {
     extern "C" fn note_exit(_: *mut c_void) {
         EXITING.store(true, Ordering::Relaxed);
+        if !INHERITED.load(Ordering::Relaxed) {
+            let started = DEVICES.iter().filter_map(|device| device.get()?.as_ref().ok());
+            preserving((), |_| started.for_each(Device::stop_worker));
+        }
     }
     // SAFETY: `unload` removes the handler before its code goes.
     unsafe { __cxa_atexit(note_exit, ptr::null_mut(), handler_owner()) };
@@ -80,7 +102,7 @@ pub fn unload() {
         return;
     }
     if !EXITING.load(Ordering::Relaxed) && !INHERITED.load(Ordering::Relaxed) {
-        GPUS.iter().filter_map(|gpu| usable(gpu.get()?).ok()).for_each(Gpu::release);
+        DEVICES.iter().filter_map(|device| usable(device.get()?).ok()).for_each(Device::release);
     }
     // SAFETY: it runs only `note_exit`.
     unsafe { __cxa_finalize(handler_owner()) };

@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 
 use super::choice::Estimate;
 use super::driver::{Address, Current, Grid};
-use super::gpu::{Gpu, Lease};
 use super::modules::Module;
 use super::plan::{MOST_BYTES, Plan, Range};
 use super::reason::{Reason, Result};
+use super::started::{Device, Lease};
 use super::transfer::Transfers;
-use crate::message::flush_stdout;
+use crate::message::{flush_stdout, write_stdout};
 use crate::profile::{Usage, now};
 use crate::signals;
 
@@ -18,7 +18,10 @@ pub struct Session {
     lease: Lease,
     module: &'static Module,
     transfers: Transfers,
+    /// Its kernels write to standard output themselves.
     prints: bool,
+    /// What others leave to the host, which holds it until the commit.
+    printed: Vec<u8>,
     /// Kernels and copies are then waited for in turn, so that each gets its own time.
     is_timed: bool,
     has_results: bool,
@@ -29,7 +32,7 @@ impl Session {
     /// # Safety
     /// `ranges` are true of the program's memory for as long as the session.
     pub unsafe fn open(
-        gpu: &'static Gpu,
+        device: &'static Device,
         module: &'static Module,
         ranges: &[Range],
         estimate: &Estimate,
@@ -37,17 +40,27 @@ impl Session {
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let plan = unsafe { Plan::new(ranges) }?;
-        gpu.driver().with(|current| {
-            let mut lease = Lease::new(gpu, current)?;
+        device.driver().with(|current| {
+            let mut lease = Lease::new(device, current)?;
             // SAFETY: the caller's promise, and the two stay together.
             let transfers = unsafe { Transfers::new(plan, &mut lease, current) }?;
-            let (prints, usage) = (estimate.prints(), Usage::default());
-            Ok(Self { lease, module, transfers, prints, is_timed, has_results: false, usage })
+            let (prints, usage) =
+                (estimate.prints() && device.driver().prints_itself(), Usage::default());
+            Ok(Self {
+                lease,
+                module,
+                transfers,
+                prints,
+                printed: Vec::new(),
+                is_timed,
+                has_results: false,
+                usage,
+            })
         })
     }
 
     pub fn device_name(&self) -> &'static str {
-        self.lease.gpu().name()
+        self.lease.device().name()
     }
 
     pub fn usage(&self) -> Usage {
@@ -68,7 +81,7 @@ impl Session {
     pub fn scratch(&mut self, bytes: i64) -> Result<Address> {
         let bytes = usize::try_from(bytes).ok().filter(|&bytes| bytes <= MOST_BYTES);
         let bytes = bytes.ok_or(Reason::TOO_LARGE)?.max(1);
-        self.lease.gpu().driver().with(|current| {
+        self.lease.device().driver().with(|current| {
             let address = self.lease.allocate(current, bytes)?;
             current.zero(address, bytes)?;
             Ok(address)
@@ -86,12 +99,12 @@ impl Session {
         if self.prints {
             flush_stdout();
         }
-        let (gpu, module, stream) = (self.lease.gpu(), self.module, self.lease.stream());
-        gpu.driver().with(|current| {
+        let (device, module, stream) = (self.lease.device(), self.module, self.lease.stream());
+        device.driver().with(|current| {
             let mut launch = |kernel| {
                 let begun = now();
                 // SAFETY: the caller's promise.
-                unsafe { current.launch(kernel, grid, arguments, stream) }?;
+                self.printed.extend(unsafe { current.launch(kernel, grid, arguments, stream) }?);
                 self.usage.launches += 1;
                 self.usage.kernel_nanoseconds += now() - begun;
                 Ok(())
@@ -99,9 +112,11 @@ impl Session {
             match module.known_kernel(name) {
                 Some(kernel) => launch(kernel),
                 // A kernel's first launch may start a thread, such as the one that prints for it.
-                None => signals::blocked(|| {
-                    launch(gpu.retrying(current, || module.find_kernel(current, name))?)
-                }),
+                None => {
+                    let mut first =
+                        || launch(device.retrying(current, || module.find_kernel(current, name))?);
+                    if device.driver().starts_threads() { signals::blocked(first) } else { first() }
+                }
             }
         })?;
         if self.prints {
@@ -115,7 +130,7 @@ impl Session {
     /// Waits for the kernels.
     pub fn wait(&mut self) -> Result<()> {
         let begun = now();
-        self.lease.gpu().driver().with(|current| current.wait(self.lease.stream()))?;
+        self.lease.device().driver().with(|current| current.wait(self.lease.stream()))?;
         self.usage.kernel_nanoseconds += now() - begun;
         Ok(())
     }
@@ -155,6 +170,7 @@ impl Session {
         let begun = now();
         // SAFETY: just checked.
         unsafe { self.transfers.commit(&self.lease) };
+        write_stdout(&self.printed);
         self.usage.transfer_nanoseconds += now() - begun;
     }
 
@@ -164,7 +180,7 @@ impl Session {
             self.wait()?;
         }
         let begun = now();
-        let bytes = self.lease.gpu().driver().with(|current| {
+        let bytes = self.lease.device().driver().with(|current| {
             let bytes = copy(self, current)?;
             if self.is_timed {
                 current.wait(self.lease.stream())?;

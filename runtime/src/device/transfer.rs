@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use super::driver::{Address, Current};
-use super::gpu::{Lease, StagingId};
 use super::plan::{Base, Part, Plan, Store};
 use super::reason::Result;
 use super::spread::spread;
 use super::staging::Staging;
+use super::started::{Lease, StagingId};
 use super::{commit, reading};
 
 /// The device takes one chunk while the host gathers the next.

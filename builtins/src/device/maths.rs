@@ -1,12 +1,12 @@
 //! Maths functions on the device.
 
-use super::vendor::Vendor;
+use super::Device;
 use docc_sdfg::{
     BinaryOp, Builder, Call, Condition, Constant, ContainerId, Effects, FloatKind, FloatPredicate,
     MathFn, Memlet, Node, Operand, Operation, OperationKind, Sdfg, Tasklet, Type, visit,
 };
 
-/// The functions that both vendors' libraries have, but for `sqrt`.
+/// The functions that the GPUs' libraries have, but for `sqrt`.
 const EXACT: &[&str] = &["fmod", "remainder"];
 /// A result near zero is an underflow, unless the first argument is zero too.
 const MAY_UNDERFLOW: &[&str] = &["atan2", "erfc", "exp", "exp10", "exp2", "hypot", "pow", "tgamma"];
@@ -65,12 +65,12 @@ pub fn classify(sdfg: &Sdfg, operation: &Operation) -> Option<Maths> {
 
 /// Puts the device's functions in the place of the host's. Wherever one of those might have set
 /// `errno`, the kernel sets the `i32` at `failed`.
-pub fn lower(sdfg: &mut Sdfg, body: &mut Vec<Node>, vendor: &dyn Vendor, failed: ContainerId) {
+pub fn lower(sdfg: &mut Sdfg, body: &mut Vec<Node>, device: &dyn Device, failed: ContainerId) {
     visit::replace_operations(sdfg, body, &mut |builder, operation| match classify(
         builder.sdfg(),
         &operation,
     ) {
-        Some(maths) => replace(builder, operation, maths, vendor, failed),
+        Some(maths) => replace(builder, operation, maths, device, failed),
         None => builder.push(operation),
     });
 }
@@ -79,7 +79,7 @@ fn replace(
     builder: &mut Builder,
     original: Operation,
     maths: Maths,
-    vendor: &dyn Vendor,
+    device: &dyn Device,
     failed: ContainerId,
 ) {
     let output = original.assigned().expect("it was classified");
@@ -91,7 +91,7 @@ fn replace(
         Maths::Library { name, .. } => {
             may_underflow = MAY_UNDERFLOW.contains(&name);
             let call = Call::plain(
-                &vendor.maths_symbol(name, if is_single { 32 } else { 64 }),
+                &device.maths_symbol(name, if is_single { 32 } else { 64 }),
                 Effects::None,
             );
             Operation {

@@ -1,6 +1,6 @@
-//! The library nodes of an offloaded region. All but the last two call `runtime/stub/device.h`.
+//! The library nodes of an offloaded region. They call `runtime/stub/device.h`.
 
-use docc_llvm::{Attribute, AttributeSlot, IntPredicate, Module, Ty, Value};
+use docc_llvm::{IntPredicate, Linkage, Module, Ty, Value};
 use docc_plugin::{
     ANY_TARGET, Context, Emitter, LibraryDispatcher, LibrarySerializer, Outcome, Registered,
 };
@@ -18,10 +18,6 @@ pub const SCRATCH: &str = "gpu.scratch";
 pub const FETCH: &str = "gpu.fetch";
 /// `close(session, whether a maths function has failed)`.
 pub const CLOSE: &str = "gpu.close";
-/// In a kernel: `memory that a block shares = shared(constant bytes)`.
-pub const SHARED: &str = "gpu.shared";
-/// In a kernel: waits for the block's other threads.
-pub const BARRIER: &str = "gpu.barrier";
 
 const ESTIMATE_FIELDS: usize = 6;
 const RANGE_FIELDS: usize = 7;
@@ -31,29 +27,49 @@ type Emit = fn(&mut dyn Emitter, &Operation) -> Outcome;
 
 /// Its code; what its inputs and output are, as in `kind`; and its dispatcher.
 #[derive(Clone, Copy)]
-struct Node(&'static str, &'static str, &'static str, Emit);
+pub struct Node(pub &'static str, pub &'static str, pub &'static str, pub Emit);
 
-const NODES: [Node; 8] = [
+const NODES: [Node; 6] = [
     Node(OPEN, "", "p", open),
     Node(COPY_IN, "pnm", "p", copy_in),
     Node(COPY_OUT, "pn", "m", copy_out),
     Node(SCRATCH, "pn", "p", scratch),
     Node(FETCH, "pp", "m", fetch),
     Node(CLOSE, "pb", "", close),
-    Node(SHARED, "n", "p", shared),
-    Node(BARRIER, "", "", barrier),
 ];
 
 pub fn register(context: &mut Context) -> Registered {
-    NODES.into_iter().try_for_each(|node| {
-        context.library_serializers.add(node.0, Box::new(node))?;
-        context.library_dispatchers.add((node.0.into(), ANY_TARGET.into()), Box::new(node))
-    })
+    NODES.into_iter().try_for_each(|node| node.register(context))
 }
 
-/// The unit's `struct docc_device_module`, which is defined at its end.
+impl Node {
+    pub fn register(self, context: &mut Context) -> Registered {
+        context.library_serializers.add(self.0, Box::new(self))?;
+        context.library_dispatchers.add((self.0.into(), ANY_TARGET.into()), Box::new(self))
+    }
+}
+
+/// The unit's `struct docc_device_module`.
 pub fn descriptor(module: Module) -> Value {
     module.declare_variable("docc.gpu.module", module.int(8))
+}
+
+/// Gives the descriptor its architectures and their code. `vendor` is as in `device.h`.
+pub fn define_descriptor(vendor: i128, host: Module, codes: &[(String, Vec<u8>)]) {
+    let (word, pointer) = (host.int(64), host.pointer());
+    let entry = host.structure(&[pointer, pointer, word]);
+    let describe = |(architecture, code): &(String, Vec<u8>)| {
+        let bytes = host.add_bytes(code);
+        // A driver reads an ELF header in place.
+        bytes.set_alignment(8);
+        entry.aggregate(&[host.add_string(architecture), bytes, word.int(code.len() as i128)])
+    };
+    let entries: Vec<Value> = codes.iter().map(describe).collect();
+    let list = host
+        .add_private_variable("docc.codes", entry.array(entries.len() as u64).aggregate(&entries));
+    let fields = [word.int(vendor), word.int(codes.len() as i128), list, pointer.zero()];
+    let whole = host.structure(&[word, word, pointer, pointer]).aggregate(&fields);
+    descriptor(host).initialise(whole, Linkage::LLVMPrivateLinkage);
 }
 
 fn kind(ty: &Type) -> char {
@@ -91,7 +107,7 @@ impl LibraryDispatcher for Node {
 }
 
 /// With a memlet as its address.
-fn values(emitter: &mut dyn Emitter, operands: &[Operand]) -> Vec<Value> {
+pub fn values(emitter: &mut dyn Emitter, operands: &[Operand]) -> Vec<Value> {
     let value = |operand: &Operand| match operand {
         Operand::Memory(memlet) => emitter.address(memlet),
         other => emitter.read(other),
@@ -99,12 +115,17 @@ fn values(emitter: &mut dyn Emitter, operands: &[Operand]) -> Vec<Value> {
     operands.iter().map(value).collect()
 }
 
-fn call(emitter: &dyn Emitter, name: &str, result: fn(Module) -> Ty, arguments: &[Value]) -> Value {
+pub fn call(
+    emitter: &dyn Emitter,
+    name: &str,
+    result: fn(Module) -> Ty,
+    arguments: &[Value],
+) -> Value {
     let builder = emitter.builder();
     builder.call_symbol(&format!("__docc_v1_device_{name}"), result(builder.module()), arguments)
 }
 
-fn yielding(emitter: &mut dyn Emitter, edges: &Operation, value: Value) -> Outcome {
+pub fn yielding(emitter: &mut dyn Emitter, edges: &Operation, value: Value) -> Outcome {
     edges.output.iter().for_each(|place| emitter.write(place, value));
     Ok(())
 }
@@ -172,17 +193,4 @@ fn close(emitter: &mut dyn Emitter, edges: &Operation) -> Outcome {
     let module = builder.module();
     let discard = builder.select(inputs[1], module.add_string(ERRNO), module.pointer().zero());
     emitter.refuse_for(call(emitter, "close", Module::pointer, &[inputs[0], discard]))
-}
-
-fn shared(emitter: &mut dyn Emitter, edges: &Operation) -> Outcome {
-    let (bytes, builder) = (values(emitter, &edges.inputs), emitter.builder());
-    let array = builder.call_symbol(SHARED, builder.module().pointer(), &bytes);
-    yielding(emitter, edges, array)
-}
-
-fn barrier(emitter: &mut dyn Emitter, _: &Operation) -> Outcome {
-    let builder = emitter.builder();
-    let call = builder.call_symbol(BARRIER, builder.module().void(), &[]);
-    call.add_call_attribute(AttributeSlot::Function, &Attribute::flag("convergent"));
-    Ok(())
 }

@@ -1,6 +1,6 @@
-//! Finds the loops of a nest that can be a grid, and builds its kernel.
+//! Finds the loops of a nest that can be a grid.
 
-use super::nodes::{digits, fits_a_slot, kernel};
+use super::nodes::fits_a_slot;
 use super::plan::{Assumptions, Plan, Planner, cheapest, in_order};
 use super::step::{Axis, Grid, Step};
 use crate::is_short;
@@ -9,9 +9,8 @@ use docc_opt::bounds::Scope;
 use docc_opt::scalars::{self, Survivor};
 use docc_opt::transform::{Privatised, Site, band, privatise, promote, reorder, without_relays};
 use docc_opt::{Refusal, liveness};
-use docc_sdfg::{Builder, Condition, ContainerId, Expr, Loop, Node, Reason, Reduction, visit};
+use docc_sdfg::{Condition, ContainerId, Loop, Reason, Reduction, visit};
 
-pub const THREADS: i128 = 256;
 const MAX_BAND: usize = 6;
 const MAX_REDUCED: usize = 4;
 
@@ -27,11 +26,7 @@ pub fn of_maps(nest: &Loop, depth: usize, reductions: Vec<Reduction>) -> Grid {
         (scope, body) = (scope.inside(counted), &counted.body);
     }
     if axes.is_empty() {
-        axes.push(Axis {
-            counted: nest.around(Vec::new()),
-            first: nest.start.clone(),
-            end: nest.end.clone(),
-        });
+        axes.push(Axis::of(nest.around(Vec::new())));
     }
     axes.reverse();
     axes.sort_by_key(|axis| stride_cost(body, axis.counted.counter));
@@ -146,54 +141,4 @@ impl Planner<'_> {
         let grid = Plan { steps, assumptions: vec![(Reason::PositiveStride, strides)] };
         Some(grid.then(self.body(&[last], site)))
     }
-}
-
-/// The lengths of a grid's axes, as the host works them out.
-pub struct Extents {
-    lengths: Vec<Expr>,
-    pub total: Expr,
-}
-
-impl Extents {
-    pub fn of(builder: &mut Builder, axes: &[Axis]) -> Extents {
-        let lengths: Vec<Expr> =
-            axes.iter().map(|axis| builder.define("length", axis.length())).collect();
-        let total = lengths.iter().fold(Expr::constant(1), |total, length| total * length);
-        Extents { total: builder.define("total", total), lengths }
-    }
-
-    /// Sets the counters to the point of the box with this number, which is below the total. Returns
-    /// whether that is an iteration.
-    pub fn locate(&self, builder: &mut Builder, axes: &[Axis], number: Expr) -> Condition {
-        let places = digits(builder, number, &self.lengths[..axes.len() - 1]);
-        let mut inside = Vec::new();
-        for (Axis { counted, first, end }, place) in axes.iter().zip(places) {
-            builder.assign(counted.counter, first + place);
-            let counter = Expr::symbol(counted.counter);
-            inside.extend(
-                (*first != counted.start)
-                    .then(|| Condition::non_negative(&counter - &counted.start)),
-            );
-            inside.extend((*end != counted.end).then(|| Condition::less(&counter, &counted.end)));
-        }
-        Condition::all(inside)
-    }
-
-    /// Runs the iteration with this number, if there is one.
-    pub fn iterate(&self, builder: &mut Builder, axes: &[Axis], number: Expr, body: Vec<Node>) {
-        builder.when(Condition::less(&number, &self.total), |builder| {
-            let is_inside = self.locate(builder, axes, number);
-            builder.when(is_inside, |builder| builder.extend(body));
-        });
-    }
-}
-
-/// Adds the launch of a grid that reduces nothing. `number` is set to each thread's, in the whole grid.
-pub fn launch(builder: &mut Builder, session: ContainerId, grid: Grid, number: ContainerId) {
-    let extents = Extents::of(builder, &grid.axes);
-    let shape = [extents.total.ceil_div(&THREADS.into()), THREADS.into()];
-    kernel(builder, session, shape, |builder, block, thread| {
-        builder.assign(number, block * THREADS + thread);
-        extents.iterate(builder, &grid.axes, number.into(), grid.body);
-    });
 }

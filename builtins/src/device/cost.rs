@@ -22,6 +22,33 @@ const PER_FETCH: f64 = 12e3;
 const PER_OPERATION: f64 = 3e-4;
 const PER_CHAINED_OPERATION: f64 = 3.0;
 
+/// What one step takes on a device, in the unit of that device's rates in the runtime.
+pub struct Prices<'a> {
+    /// Of a product, only the core's are counted.
+    pub operation: Box<dyn Fn(&Operation) -> i128 + 'a>,
+    /// For each iteration of a grid, or each element of a product, beyond its operations.
+    pub point: i128,
+    /// How many times slower it is with the whole device busy.
+    pub contention: i128,
+    pub launches: i128,
+}
+
+impl Prices<'static> {
+    pub fn of_gpu(step: &Step) -> Self {
+        let operation: fn(&Operation) -> i128 = match step {
+            Step::Product(_) => |_| PRODUCT_STEP,
+            _ => |operation| {
+                let own = if matches!(operation.kind, OperationKind::Call(_)) { CALL } else { 1 };
+                own + COALESCED * operation.memlets().count() as i128
+            },
+        };
+        let scatters = matches!(step, Step::Grid(Grid { axes, body, .. })
+            if stride_cost(body, axes[0].counted.counter) > 0);
+        let contention = if scatters { SCATTERED } else { 1 };
+        Prices { operation: Box::new(operation), point: 0, contention, launches: 1 }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Cost {
     /// Operations, over all threads.
@@ -61,9 +88,19 @@ fn value(expr: &Expr) -> f64 {
     sample(expr, &|_| TYPICAL_ITERATIONS as f64)
 }
 
-/// In nanoseconds, if loops of unknown length are long.
+/// If loops of unknown length are long.
+fn typical<'a>(steps: &[Step], prices: Pricing<'a>) -> Cost {
+    Counter { data: None, prices }.steps(steps)
+}
+
+/// Over all threads.
+pub fn typical_work<'a>(steps: &[Step], prices: Pricing<'a>) -> f64 {
+    value(&typical(steps, prices).work)
+}
+
+/// In nanoseconds. A GPU's rates rank the plans for any device.
 pub fn typical_time(steps: &[Step]) -> f64 {
-    let cost = Counter { data: None }.steps(steps);
+    let cost = typical(steps, &|step| Prices::of_gpu(step));
     value(&cost.launches) * PER_LAUNCH
         + value(&cost.fetches) * PER_FETCH
         + value(&cost.work) * PER_OPERATION
@@ -72,16 +109,19 @@ pub fn typical_time(steps: &[Step]) -> f64 {
 
 /// The share of the operations that one thread does alone.
 pub fn serial_share(steps: &[Step]) -> f64 {
-    let cost = Counter { data: None }.steps(steps);
+    let cost = typical(steps, &|step| Prices::of_gpu(step));
     value(&cost.serial) / value(&cost.work).max(1.0)
 }
 
 /// `data` has the variables whose values are not known on entry, but for counters.
-pub fn estimate(steps: &[Step], data: &Variables) -> Cost {
-    Counter { data: Some(data) }.steps(steps)
+pub fn estimate<'a>(steps: &[Step], data: &'a Variables, prices: Pricing<'a>) -> Cost {
+    Counter { data: Some(data), prices }.steps(steps)
 }
 
+type Pricing<'a> = &'a dyn Fn(&Step) -> Prices<'a>;
+
 struct Counter<'a> {
+    prices: Pricing<'a>,
     /// `None` to take typical lengths.
     data: Option<&'a Variables>,
 }
@@ -114,7 +154,7 @@ impl Counter<'_> {
         limited(each.substitute(range.counter, &at))
     }
 
-    fn count(&self, nodes: &[Node], weight: fn(&Operation) -> i128) -> Expr {
+    fn count(&self, nodes: &[Node], weight: &dyn Fn(&Operation) -> i128) -> Expr {
         let of_node = |node: &Node| {
             let inside =
                 node.bodies().fold(Expr::default(), |sum, body| sum + self.count(body, weight));
@@ -129,13 +169,16 @@ impl Counter<'_> {
     }
 
     /// Of one thread that runs the nodes.
-    fn thread(&self, nodes: &[Node]) -> Cost {
-        let work = self.count(nodes, |operation| {
-            let own = if matches!(operation.kind, OperationKind::Call(_)) { CALL } else { 1 };
-            own + COALESCED * operation.memlets().count() as i128
-        });
-        let lines = self.count(nodes, |operation| (operation.effects() == Effects::Output).into());
-        Cost { chain: work.clone(), work, lines, launches: 1.into(), ..Cost::default() }
+    fn thread(&self, nodes: &[Node], prices: &Prices) -> Cost {
+        let work = self.count(nodes, &prices.operation) + prices.point;
+        let lines = self.count(nodes, &|operation| (operation.effects() == Effects::Output).into());
+        Cost {
+            chain: work.clone(),
+            work,
+            lines,
+            launches: prices.launches.into(),
+            ..Cost::default()
+        }
     }
 
     /// Of threads for all the iterations of the loops, innermost first.
@@ -148,11 +191,9 @@ impl Counter<'_> {
         })
     }
 
-    fn grid(&self, Grid { axes, body, reductions }: &Grid) -> Cost {
-        let mut each = self.thread(body);
-        if stride_cost(body, axes[0].counted.counter) > 0 {
-            each.work = each.work * SCATTERED;
-        }
+    fn grid(&self, Grid { axes, body, reductions }: &Grid, prices: &Prices) -> Cost {
+        let mut each = self.thread(body, prices);
+        each.work = each.work * prices.contention;
         each.fetches = i128::from(!reductions.is_empty()).into();
         let mut loops: Vec<Range> = axes.iter().map(|axis| Range::of(&axis.counted)).collect();
         let mut inside_out = Vec::new();
@@ -167,25 +208,30 @@ impl Counter<'_> {
     }
 
     fn step(&self, step: &Step) -> Cost {
+        let prices = (self.prices)(step);
         match step {
             Step::Host(nodes) => {
-                let work = self.thread(nodes).work;
+                let work = self.thread(nodes, &prices).work;
                 Cost { serial: work.clone(), work, ..Cost::default() }
             }
             Step::Serial { nodes, results } => {
-                let cost = self.thread(nodes);
+                let cost = self.thread(nodes, &prices);
                 Cost {
                     serial: cost.work.clone(),
                     fetches: i128::from(!results.is_empty()).into(),
                     ..cost
                 }
             }
-            Step::Grid(grid) => self.grid(grid),
+            Step::Grid(grid) => self.grid(grid, &prices),
             Step::Product(product) => {
-                let work =
-                    self.over(&product.steps, (product.core.len() as i128 * PRODUCT_STEP).into());
-                let each =
-                    Cost { chain: work.clone(), work, launches: 1.into(), ..Cost::default() };
+                let term: i128 = product.core.iter().map(&prices.operation).sum();
+                let work = self.over(&product.steps, term.into()) + prices.point;
+                let each = Cost {
+                    chain: work.clone(),
+                    work,
+                    launches: prices.launches.into(),
+                    ..Cost::default()
+                };
                 let batches: Vec<Range> = product.batches.iter().rev().map(Range::of).collect();
                 self.threads([&product.columns, &product.rows].into_iter().chain(&batches), each)
             }

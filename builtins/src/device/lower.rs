@@ -2,15 +2,14 @@
 
 use super::arrays::Arrays;
 use super::cost::{self, Cost};
-use super::nodes::{SLOT, kernel, node, range, slot};
+use super::nodes::{SLOT, node, range, slot};
 use super::plan::Plan;
 use super::session::{CLOSE, FETCH, OPEN};
 use super::step::{self, Grid, Step};
-use super::vendor::Vendor;
-use super::{grid, maths, product, reduce};
+use super::{Device, maths};
 use docc_opt::ranges::ArrayUse;
 use docc_opt::{Variables, private_arrays};
-use docc_plugin::{Blocking, Outcome, ProductShape};
+use docc_plugin::Outcome;
 use docc_sdfg::{
     Builder, Constant, ContainerId, Effects, Expr, IntPredicate, Loop, Memlet, Node, Operand,
     Operation, Place, Sdfg, Storage, Tasklet, Type, visit,
@@ -20,31 +19,17 @@ use docc_sdfg::{
 const HOST_GAIN_ON_PRODUCTS: i128 = 6;
 const HOST_GAIN: i128 = 2;
 
-type Tiling<'a> = &'a dyn Fn(&ProductShape) -> Outcome<Blocking>;
-
 /// The SDFG's body holds what comes after the plan.
-pub fn lower(
-    sdfg: &mut Sdfg,
-    plan: Plan,
-    uses: &[ArrayUse],
-    vendor: &dyn Vendor,
-    tiling: Tiling,
-) -> Outcome {
+pub fn lower(sdfg: &mut Sdfg, plan: Plan, uses: &[ArrayUse], device: &dyn Device) -> Outcome {
     plan.assumptions.into_iter().for_each(|(reason, condition)| sdfg.assume(reason, condition));
-    let estimate = estimate(sdfg, &plan.steps);
+    let estimate = estimate(sdfg, &plan.steps, device);
     let mut outcome = Ok(());
     let body = Builder::nodes(sdfg, |builder| {
         let (mut arrays, ranges) = Arrays::new(builder, uses);
         let (session, failed) =
             (arrays.session, builder.sdfg().add_variable("failed", Type::Pointer));
-        let mut lowering = Lowering {
-            arrays: &mut arrays,
-            vendor,
-            tiling,
-            failed,
-            may_fail: false,
-            outcome: Ok(()),
-        };
+        let mut lowering =
+            Lowering { arrays: &mut arrays, device, failed, may_fail: false, outcome: Ok(()) };
         let steps = Builder::nodes(builder.sdfg(), |builder| lowering.steps(builder, plan.steps));
         let may_fail = lowering.may_fail;
         outcome = lowering.outcome;
@@ -71,12 +56,13 @@ pub fn lower(
 }
 
 /// The fields of `struct docc_estimate`.
-fn estimate(sdfg: &Sdfg, steps: &[Step]) -> Vec<Operand> {
+fn estimate(sdfg: &Sdfg, steps: &[Step], device: &dyn Device) -> Vec<Operand> {
     let parameters = sdfg.parameters();
     let counters: Variables = step::counters(steps);
     let data =
         sdfg.containers.keys().filter(|id| !parameters.contains(id) && !counters.contains(id));
-    let Cost { work, chain, launches, fetches, lines, .. } = cost::estimate(steps, &data.collect());
+    let Cost { work, chain, launches, fetches, lines, .. } =
+        cost::estimate(steps, &data.collect(), &|step| device.prices(sdfg, step));
     let gain = if step::has_product(steps) { HOST_GAIN_ON_PRODUCTS } else { HOST_GAIN };
     let host = sdfg.work.clone().unwrap_or_default().floor_div(&gain.into());
     let closed =
@@ -99,10 +85,9 @@ fn fetch(
     fetched
 }
 
-struct Lowering<'a, 'b> {
-    arrays: &'a mut Arrays<'b>,
-    vendor: &'a dyn Vendor,
-    tiling: Tiling<'a>,
+pub struct Lowering<'a, 'b> {
+    pub arrays: &'a mut Arrays<'b>,
+    device: &'a dyn Device,
     /// Where a kernel notes that a maths function has failed, and whether any can.
     failed: ContainerId,
     may_fail: bool,
@@ -115,17 +100,15 @@ impl Lowering<'_, '_> {
     }
 
     fn step(&mut self, builder: &mut Builder, step: Step) {
-        let session = self.arrays.session;
         match step {
             Step::Host(nodes) => builder.extend(nodes),
             Step::Serial { nodes, results } => self.serial(builder, nodes, &results),
             Step::Grid(grid) => self.grid(builder, grid),
-            Step::Product(whole) => match (self.tiling)(&whole.shape(builder.sdfg())) {
-                Ok(blocking) => self.launch(builder, &Variables::new(), |builder| {
-                    product::launch(builder, session, &whole, &blocking)
-                }),
-                Err(failure) => self.outcome = Err(failure),
-            },
+            Step::Product(whole) => {
+                if let Err(failure) = self.device.product(self, builder, &whole) {
+                    self.outcome = Err(failure);
+                }
+            }
             Step::Repeat(header, steps) => {
                 let body = Builder::nodes(builder.sdfg(), |builder| self.steps(builder, steps));
                 builder.push(Loop { body, ..header });
@@ -141,15 +124,14 @@ impl Lowering<'_, '_> {
     fn serial(&mut self, builder: &mut Builder, nodes: Vec<Node>, results: &Variables) {
         let (session, bytes) = (self.arrays.session, SLOT * results.len() as i128);
         let slots = (bytes > 0).then(|| self.arrays.scratch(builder.sdfg(), bytes.into()));
-        self.launch(builder, &Variables::new(), |builder| {
-            kernel(builder, session, [1.into(), 1.into()], |builder, _, _| {
-                builder.extend(nodes);
-                for (slots, (index, &result)) in slots.into_iter().cycle().zip((0..).zip(results)) {
-                    let to = slot(builder, slots, index.into(), result);
-                    builder.store(to, result);
-                }
-            });
+        let whole = Builder::nodes(builder.sdfg(), |builder| {
+            builder.extend(nodes);
+            for (slots, (index, &result)) in slots.into_iter().cycle().zip((0..).zip(results)) {
+                let to = slot(builder, slots, index.into(), result);
+                builder.store(to, result);
+            }
         });
+        self.device.alone(self, builder, whole);
         let Some(fetched) = slots.map(|slots| fetch(builder, session, slots, bytes)) else {
             return;
         };
@@ -159,34 +141,24 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn grid(&mut self, builder: &mut Builder, mut grid: Grid) {
-        let (session, sdfg) = (self.arrays.session, builder.sdfg());
+    pub fn grid(&mut self, builder: &mut Builder, mut grid: Grid) {
+        let sdfg = builder.sdfg();
         let mut own = private_arrays(&grid.axes[0].counted.around(grid.body.clone()));
         own.retain(|&id| matches!(sdfg.storage(id), Storage::Stack { .. }));
         if grid.reductions.is_empty() {
             let number = sdfg.add_variable("number", Type::INDEX);
             // Only a grid of one axis, whose length is known on entry, has private heap arrays.
             self.arrays.privatise(sdfg, &mut grid.body, &grid.axes[0].length(), &number.into());
-            self.launch(builder, &own, |builder| grid::launch(builder, session, grid, number));
+            self.device.map(self, builder, grid, &own, number);
         } else {
-            let results = self.arrays.scratch(sdfg, reduce::result_bytes(&grid.reductions).into());
-            self.launch(builder, &own, |builder| reduce::launch(builder, session, grid, results));
+            self.device.reduce(self, builder, grid, &own);
         }
     }
 
-    /// Adds what `fill` does, with its kernel fitted to the device.
-    fn launch(&mut self, builder: &mut Builder, own: &Variables, fill: impl FnOnce(&mut Builder)) {
-        for mut node in Builder::nodes(builder.sdfg(), fill) {
-            if let Node::Loop(blocks) = &mut node
-                && blocks.is_map()
-            {
-                self.may_fail |= visit::operations(&blocks.body)
-                    .iter()
-                    .any(|one| one.effects() == Effects::Errno);
-                maths::lower(builder.sdfg(), &mut blocks.body, self.vendor, self.failed);
-                self.arrays.relocate(builder.sdfg(), &mut blocks.body, own);
-            }
-            builder.push(node);
-        }
+    /// Has a kernel's code use the device's maths functions and memory.
+    pub fn fit(&mut self, sdfg: &mut Sdfg, code: &mut Vec<Node>, own: &Variables) {
+        self.may_fail |= visit::operations(code).iter().any(|one| one.effects() == Effects::Errno);
+        maths::lower(sdfg, code, self.device, self.failed);
+        self.arrays.relocate(sdfg, code, own);
     }
 }

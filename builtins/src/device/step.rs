@@ -20,6 +20,7 @@ pub enum Step {
 }
 
 /// Independent iterations, one for each thread.
+#[derive(Clone)]
 pub struct Grid {
     /// Neighbouring threads differ in the first.
     pub axes: Vec<Axis>,
@@ -37,6 +38,20 @@ pub struct Axis {
 }
 
 impl Axis {
+    /// For a loop whose bounds depend on no other axis.
+    pub fn of(counted: Loop) -> Axis {
+        Axis { first: counted.start.clone(), end: counted.end.clone(), counted }
+    }
+
+    /// Whether the counter, which is inside the box, is inside the loop's own bounds too.
+    pub fn is_iteration(&self) -> Condition {
+        let (Loop { start, end, .. }, counter) =
+            (&self.counted, Expr::symbol(self.counted.counter));
+        let after_start = (self.first != *start).then(|| Condition::non_negative(&counter - start));
+        let before_end = (self.end != *end).then(|| Condition::less(&counter, end));
+        Condition::all(after_start.into_iter().chain(before_end))
+    }
+
     pub fn length(&self) -> Expr {
         (&self.end - &self.first).maximum(&0.into())
     }
@@ -59,8 +74,9 @@ pub fn has_product(steps: &[Step]) -> bool {
     all(steps).into_iter().any(|step| matches!(step, Step::Product(_)))
 }
 
-/// For the remark.
-pub fn describe(steps: &[Step]) -> String {
+/// For the remark. `tiles` says where a product goes.
+pub fn describe(steps: &[Step], tiles: &str) -> String {
+    let product = format!(", with a matrix product {tiles}");
     let every = all(steps);
     let any = |wanted: fn(&Step) -> bool| every.iter().any(|step| wanted(step));
     let is_kernel =
@@ -70,7 +86,7 @@ pub fn describe(steps: &[Step]) -> String {
         count => format!("{count} kernels"),
     };
     let traits = [
-        (has_product(steps), ", with a matrix product in shared-memory and register tiles"),
+        (has_product(steps), product.as_str()),
         (
             any(|step| matches!(step, Step::Grid(grid) if !grid.reductions.is_empty())),
             ", with a reduction",

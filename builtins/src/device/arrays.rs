@@ -146,6 +146,18 @@ impl<'a> Arrays<'a> {
         }
     }
 
+    /// The device's memory for an array, if that is one of the region's own.
+    pub fn shared(&mut self, sdfg: &mut Sdfg, base: ContainerId) -> Option<ContainerId> {
+        let bytes = match sdfg.storage(base) {
+            Storage::Stack { bytes, .. } => i128::from(*bytes).into(),
+            Storage::Scratch { bytes, .. } => bytes.clone(),
+            _ => return None,
+        };
+        let array = self.shared.get(&base).copied().unwrap_or_else(|| self.scratch(sdfg, bytes));
+        self.shared.insert(base, array);
+        Some(array)
+    }
+
     /// Has a kernel use the device's memory, but for the stack arrays that are each thread's `own`.
     pub fn relocate(&mut self, sdfg: &mut Sdfg, kernel: &mut Vec<Node>, own: &Variables) {
         let bases = visit::operations(kernel)
@@ -154,15 +166,7 @@ impl<'a> Arrays<'a> {
             .map(|memlet| memlet.base);
         let mut moved = BTreeMap::new();
         for base in &bases.collect::<Variables>() - own {
-            let bytes = match sdfg.storage(base) {
-                Storage::Stack { bytes, .. } => i128::from(*bytes).into(),
-                Storage::Scratch { bytes, .. } => bytes.clone(),
-                _ => continue,
-            };
-            let array =
-                self.shared.get(&base).copied().unwrap_or_else(|| self.scratch(sdfg, bytes));
-            self.shared.insert(base, array);
-            moved.insert(base, array);
+            moved.extend(self.shared(sdfg, base).map(|array| (base, array)));
         }
         drop_births(kernel, &|id| moved.contains_key(&id));
         memlets_mut(kernel, &mut |memlet| match self

@@ -3,7 +3,7 @@
 use super::cost::{serial_share, typical_time};
 use super::nodes::fits_a_slot;
 use super::step::{self, Step};
-use super::unsuitable;
+use super::{Device, unsuitable};
 use crate::einsum::{Found, find_product};
 use crate::is_shorter_than;
 use docc_opt::bounds::Scope;
@@ -64,6 +64,7 @@ impl Plan {
 pub struct Planner<'a> {
     /// For declarations. Its body is not what is being planned.
     pub sdfg: &'a mut Sdfg,
+    device: &'a dyn Device,
     /// As in `Offer`.
     pub is_declared: bool,
     /// The first thing that kept a loop off the device's threads.
@@ -72,7 +73,12 @@ pub struct Planner<'a> {
 }
 
 /// Leaves in the SDFG's body only the end, which returns its results.
-pub fn plan_region(sdfg: &mut Sdfg, solver: &Solver, is_declared: bool) -> Result<Plan, Refusal> {
+pub fn plan_region(
+    sdfg: &mut Sdfg,
+    device: &dyn Device,
+    solver: &Solver,
+    is_declared: bool,
+) -> Result<Plan, Refusal> {
     let mut work = std::mem::take(&mut sdfg.body);
     let end = work.iter().take_while(|node| !visit::escapes(from_ref(node))).count();
     sdfg.body = work.split_off(end);
@@ -80,7 +86,7 @@ pub fn plan_region(sdfg: &mut Sdfg, solver: &Solver, is_declared: bool) -> Resul
         return Err(Refusal::EarlyExit);
     }
     let site = Site { solver, scope: Scope::default(), live_after: liveness::exposed(&sdfg.body) };
-    let mut planner = Planner { sdfg, is_declared, obstacle: None, nests: 0 };
+    let mut planner = Planner { sdfg, device, is_declared, obstacle: None, nests: 0 };
     let plan = planner.body(&work, &site);
     if !plan.is_parallel() || serial_share(&plan.steps) > MAX_SERIAL_SHARE {
         return Err(planner.obstacle.unwrap_or(Refusal::TooSmall));
@@ -198,7 +204,7 @@ impl Planner<'_> {
             || ranges
                 .iter()
                 .any(|range| range.start.mentions(&is_batch) || range.end.mentions(&is_batch))
-            || !super::product::fits(self.sdfg, &product)
+            || !self.device.takes_product(self.sdfg, &product)
         {
             return None;
         }
