@@ -62,9 +62,11 @@ pub fn check_function(host: &Host, function: Function) -> Lifted<()> {
 }
 
 /// Prepares `copy`, a duplicate of `original`, and returns its control flow.
-pub fn prepare(summaries: &Summaries, copy: Function) -> ControlFlow {
+pub fn prepare(summaries: &Summaries, copy: Function, inlines: bool) -> ControlFlow {
     let host = summaries.host;
-    inline_and_clean_up(host, copy, || worth_inlining(summaries, &ControlFlow::of(host, copy)));
+    inline_and_clean_up(host, copy, || {
+        if inlines { worth_inlining(summaries, &ControlFlow::of(host, copy)) } else { Vec::new() }
+    });
     let mut flow = ControlFlow::of(host, copy);
     if unroll_searches(&flow) {
         host.run_passes(copy, &format!("instsimplify,{CLEAN_UP}"));

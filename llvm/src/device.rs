@@ -98,10 +98,6 @@ impl DeviceModule {
         if is_broken { Err(problems) } else { Ok(()) }
     }
 
-    pub fn text(&self) -> String {
-        owned_text(ffi!(LLVMPrintModuleToString(self.0.0)))
-    }
-
     pub fn set_flag(&self, name: &str, value: i128) {
         let value = self.metadata_constant(self.int(32).int(value));
         let behaviour = LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;

@@ -155,6 +155,10 @@ impl Module {
         }
     }
 
+    pub fn text(self) -> String {
+        crate::owned_text(ffi!(LLVMPrintModuleToString(self.0)))
+    }
+
     pub fn void(self) -> Ty {
         Ty(ffi!(LLVMVoidTypeInContext(self.context())))
     }

@@ -4,6 +4,7 @@ use crate::session::Session;
 use docc_llvm::Host;
 use docc_plugin::Context;
 use docc_sdfg::Sdfg;
+use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,8 @@ pub struct Dumper<'a> {
     context: &'a Context,
     /// The path of the files, up to the stage.
     prefix: Option<PathBuf>,
+    /// For a record: the last two that were dumped.
+    latest: Option<RefCell<Vec<Sdfg>>>,
 }
 
 impl<'a> Dumper<'a> {
@@ -31,10 +34,15 @@ impl<'a> Dumper<'a> {
             (&source, region).hash(&mut hasher);
             directory.join(format!("{name}.{:06x}", hasher.finish() >> 40))
         });
-        Dumper { host, context: &session.context, prefix }
+        let latest = session.settings.recorder.as_ref().map(|_| RefCell::default());
+        Dumper { host, context: &session.context, prefix, latest }
     }
 
     pub fn dump(&self, position: usize, stage: &str, sdfg: &Sdfg) {
+        if let Some(latest) = &self.latest {
+            let before = latest.take().pop();
+            latest.replace(before.into_iter().chain([sdfg.clone()]).collect());
+        }
         let Some(prefix) = &self.prefix else { return };
         let json = match self.context.write_sdfg(sdfg) {
             Ok(json) => json,
@@ -43,13 +51,30 @@ impl<'a> Dumper<'a> {
             }
         };
         for (extension, text) in [("txt", sdfg.to_string()), ("json", json)] {
-            let path = prefix.with_added_extension(format!("{position}-{stage}.{extension}"));
-            let directory = path.parent().unwrap_or(Path::new("."));
-            if let Err(error) =
-                std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, text))
-            {
-                return self.host.error(&format!("docc: cannot write {}: {error}", path.display()));
-            }
+            self.write(
+                prefix.with_added_extension(format!("{position}-{stage}.{extension}")),
+                text,
+            );
+        }
+    }
+
+    /// The region before and after its last stage, if records are kept.
+    pub fn around_last_stage(&self) -> Option<[Sdfg; 2]> {
+        self.latest.as_ref()?.take().try_into().ok()
+    }
+
+    pub fn dump_module(&self) {
+        if let Some(prefix) = &self.prefix {
+            self.write(prefix.with_added_extension("ll"), self.host.module().text());
+        }
+    }
+
+    fn write(&self, path: PathBuf, text: String) {
+        let directory = path.parent().unwrap_or(Path::new("."));
+        if let Err(error) =
+            std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, text))
+        {
+            self.host.error(&format!("docc: cannot write {}: {error}", path.display()));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::session::Session;
 use docc_codegen::{Call, Description, Request};
 use docc_lift::{Form, Region, Summaries, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
-use docc_plugin::{Improvement, Outcome};
+use docc_plugin::{Improvement, Outcome, PLAIN_TRANSFERS};
 use docc_sdfg::Sdfg;
 use std::collections::HashSet;
 
@@ -74,7 +74,7 @@ impl Job<'_> {
         }
         let last_before = self.host.module().last_function().expect("there is the original");
         let (generator, mut copy) = (Generator::new(self.session), self.original.duplicate());
-        let mut flow = docc_lift::prepare(&self.summaries, copy);
+        let mut flow = docc_lift::prepare(&self.summaries, copy, self.session.settings.inlines);
         let across_calls = self.offload_across_calls(&generator, &mut copy, &mut flow)?;
         let Findings { offloaded, on_host, mut remarks } = self.search(&flow)?;
         let is_changed = !(across_calls.is_empty() && offloaded.is_empty() && on_host.is_empty());
@@ -97,6 +97,12 @@ impl Job<'_> {
         Ok(is_changed.then_some(copy))
     }
 
+    /// Whether arrays may stay on a device from one loop to the next.
+    fn keeps_arrays(&self) -> bool {
+        self.session.offloader().is_some()
+            && !self.session.context.options.given().is_set(PLAIN_TRANSFERS)
+    }
+
     /// Offers a device the loops around `noinline` calls, so that arrays stay there between the calls.
     /// Each is tried on a further copy, which takes the place of `copy` if that works out.
     fn offload_across_calls(
@@ -106,8 +112,8 @@ impl Job<'_> {
         flow: &mut ControlFlow,
     ) -> Outcome<Vec<Remark>> {
         let (mut remarks, mut position, mut tried) = (Vec::new(), 0, 0);
-        while self.session.offloader().is_some() && position < flow.loops.len() && tried < MAX_TWINS
-        {
+        let is_wanted = self.keeps_arrays() && self.session.settings.inlines;
+        while is_wanted && position < flow.loops.len() && tried < MAX_TWINS {
             let (around, own) = (&flow.loops[position], position);
             position += 1;
             if !docc_lift::deserves_twin(self.host, around) {
@@ -123,7 +129,7 @@ impl Job<'_> {
             let is_inside = |inner: &&NaturalLoop| flow.contains(around, inner.header);
             position += flow.loops[position..].iter().take_while(is_inside).count();
             self.host.erase(&[std::mem::replace(copy, trial)]);
-            *flow = docc_lift::prepare(&self.summaries, trial);
+            *flow = docc_lift::prepare(&self.summaries, trial, true);
         }
         Ok(remarks)
     }
@@ -175,6 +181,7 @@ impl Job<'_> {
         }
         let fused = self.join(flow, &maps, ".fused", pipeline::run_fused, &mut found.remarks)?;
         found.on_host.splice(..0, fused);
+        on_device.retain(|_| self.keeps_arrays());
         let together =
             self.join(flow, &on_device, ".together", offload::run_together, &mut found.remarks)?;
         found.offloaded.splice(..0, together);
@@ -233,6 +240,10 @@ impl Job<'_> {
         };
         let start = candidate.start;
         let description = describe(self.original, start, number, offload::summary(&scheduled));
+        let graphs = environment.dumper.around_last_stage();
+        if let Some((recorder, graphs)) = self.session.settings.recorder.as_ref().zip(graphs) {
+            recorder.add_region(start, &description, graphs.each_ref());
+        }
         let Scheduled { verdict, offloaded } = scheduled;
         Ok((Some(Accepted { sdfg, offloaded, region, start, description }), verdict))
     }

@@ -9,6 +9,7 @@ mod inspections;
 mod machine;
 mod offload;
 mod pipeline;
+mod records;
 mod remarks;
 mod replace;
 mod schedule;
@@ -42,6 +43,10 @@ impl Pass for Docc {
         let Some(session) = Session::get(host) else { return false };
         let is_changed = session.settings.optimises_loops() && unit::optimise(host, session);
         let is_changed = offload::finish_unit(host, session) || is_changed;
+        session.settings.recorder.iter().for_each(|recorder| recorder.finish_unit(host));
+        if session.settings.saves_ir {
+            dump::Dumper::new(host, session, "module").dump_module();
+        }
         match docc_codegen::link_stub(host.module()) {
             Ok(is_linked) => is_changed || is_linked,
             Err(problem) => {

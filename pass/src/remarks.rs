@@ -1,5 +1,6 @@
 //! What docc says of each loop.
 
+use crate::session::Session;
 use docc_lift::{Unliftable, demangle};
 use docc_llvm::{DebugLocation, Function, Host};
 use docc_opt::Refusal;
@@ -61,8 +62,13 @@ impl Remark {
         if *is_optimised {
             host.remark_passed(function, self.at, name, &text);
         } else if self.at.is_none_or(|at| at.position().inlined_at.is_none()) {
-            // An inlined loop that stays as it is gets its remark in its own function.
             host.remark_missed(function, self.at, name, &text);
+        } else {
+            // An inlined loop that stays as it is gets its remark in its own function.
+            return;
+        }
+        if let Some(recorder) = Session::get(host).and_then(|it| it.settings.recorder.as_ref()) {
+            recorder.add_remark(function, self.at, &self.verdict);
         }
     }
 }

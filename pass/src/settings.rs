@@ -1,5 +1,6 @@
 //! The core's `-docc-` flags.
 
+use crate::records::Recorder;
 use docc_llvm::{Function, Host};
 use docc_plugin::{Context, NO_TARGET, OptionKind, Options};
 use regex_lite::Regex;
@@ -16,7 +17,10 @@ const FLAGS: &[(&str, &str, &str)] = &[
     ("spec-constant", "ID=VALUE", "Set a specialisation constant of the plugins' SDFGs."),
     ("func-blacklist", "REGEX", "Skip the functions whose mangled names match."),
     ("noop", "", "Skip every function."),
+    ("no-inline-functions", "", "Look at the calls in loops as calls."),
+    ("records", "DIR", "Write what became of each loop there, for docc-tool report."),
     ("dump-sdfg", "", "Write each region after each stage."),
+    ("save-temps", "", "Write those, and the LLVM IR that docc leaves."),
     ("work-dir", "DIR", "Where to write them."),
     ("roundtrip", "", "For testing: lower every loop unscheduled, through JSON."),
     ("strict", "", "Fail the build on an internal error."),
@@ -34,6 +38,9 @@ pub struct Settings {
     blacklist: Vec<Regex>,
     /// Functions in which to panic, to test the recovery.
     pub faulty: Vec<Regex>,
+    pub recorder: Option<Recorder>,
+    pub inlines: bool,
+    pub saves_ir: bool,
     pub dump_dir: Option<PathBuf>,
     pub runtime_dir: String,
     /// By id. What a value means depends on the constant's type.
@@ -82,7 +89,10 @@ impl Settings {
             strict: options.is_set("strict"),
             blacklist: patterns(&options, "func-blacklist")?,
             faulty: patterns(&options, "inject-panic")?,
-            dump_dir: options.is_set("dump-sdfg").then(work_dir),
+            recorder: options.value("records").map(|folder| Recorder::new(folder.into())),
+            inlines: !options.is_set("no-inline-functions"),
+            saves_ir: options.is_set("save-temps"),
+            dump_dir: (options.is_set("dump-sdfg") || options.is_set("save-temps")).then(work_dir),
             runtime_dir: runtime_dir.to_string_lossy().into_owned(),
             spec_constants: spec_constants(&options)?,
         })

@@ -22,7 +22,7 @@ pub use emitter::{
 };
 pub use external::{Library, load_libraries};
 pub use failure::{Failure, Outcome};
-pub use offload::{Offer, Offloaded, Offloader};
+pub use offload::{Offer, Offloaded, Offloader, PLAIN_TRANSFERS};
 pub use options::{OptionError, OptionKind, OptionRegistry, Options};
 pub use rewriting::{Rewriter, expand_library_nodes, rewrite_for_target};
 pub use scheduler::{Improvement, NO_TARGET, Nest, Scheduler, Target};

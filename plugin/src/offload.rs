@@ -5,6 +5,9 @@ use docc_llvm::{Function, Module};
 use docc_opt::Refusal;
 use docc_sdfg::Sdfg;
 
+/// The flag under which each loop has transfers of its own, and none is left out.
+pub const PLAIN_TRANSFERS: &str = "no-offloading-transfer-opt";
+
 /// An analysed region, on its way to a device.
 pub struct Offer<'a> {
     pub context: &'a Context,

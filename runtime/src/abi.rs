@@ -7,7 +7,7 @@ use crate::ambient::preserving;
 use crate::parallel::{self, Body, Loop};
 use crate::schedule::Balance;
 use crate::team::{self, Alone};
-use crate::{backoff, device, lifecycle, profile};
+use crate::{backoff, device, lifecycle, profile, trace};
 
 const DOCC_UNEVEN: u32 = 1;
 /// `FORCED` in `stub/stub.c`.
@@ -83,7 +83,10 @@ unsafe extern "C" fn end(region: &Region, begun: u64, refusal: *const c_char) {
         let elapsed = profile::now().saturating_sub(begun);
         // SAFETY: the caller's promise.
         match unsafe { string(refusal) } {
-            None => region.record().count_optimised(elapsed),
+            None => {
+                trace::note("region", begun, || region.label());
+                region.record().count_optimised(elapsed);
+            }
             Some(refusal) => region.record().count_original(refusal),
         }
         lifecycle::report_late_calls();

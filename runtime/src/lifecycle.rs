@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::ambient::preserving;
-use crate::{backoff, device, libraries, offload, profile, team, worker};
+use crate::{backoff, device, libraries, offload, profile, team, trace, worker};
 
 unsafe extern "C" {
     pub fn __cxa_atexit(
@@ -59,6 +59,8 @@ extern "C" fn start() {
         }
         if !libraries::is_privileged() {
             offload::read_setting();
+            profile::read_setting();
+            trace::read_setting();
         }
     });
 }
@@ -70,6 +72,7 @@ extern "C" fn start_child() {
         worker::forget_after_fork();
         backoff::forget_after_fork();
         profile::forget_after_fork();
+        trace::forget_after_fork();
         device::note_fork();
     });
 }

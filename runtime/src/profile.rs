@@ -6,17 +6,28 @@
 use std::ffi::{CStr, CString};
 use std::ptr;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use crate::lock::lock;
 use crate::message::say;
+use crate::per_process::Slot;
 use crate::team::Alone;
+use crate::trace;
 
 /// This process's records, in order of first call.
 #[derive(Default)]
 struct Ledger(Mutex<Vec<&'static Record>>);
 
-static LEDGER: AtomicPtr<Ledger> = AtomicPtr::new(ptr::null_mut());
+static LEDGER: Slot<Ledger> = Slot::new();
+
+/// The stub has calls counted for a trace too.
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
+
+pub fn read_setting() {
+    let is_asked = std::env::var("DOCC_PROFILE").is_ok_and(|value| value.parse() == Ok(1));
+    let is_traced = std::env::var_os("DOCC_TRACE").is_some_and(|value| !value.is_empty());
+    IS_SILENT.store(is_traced && !is_asked, Ordering::Relaxed);
+}
 
 /// The calls of all regions with one label: copies of an inline function, or of a library that was
 /// loaded twice, share a record.
@@ -50,27 +61,12 @@ pub struct Usage {
 /// How the label of a region that runs on a device ends.
 const OFFLOADED: &str = ": Offloaded";
 
-/// Reads a slot that only ever holds null or a leaked value.
-fn leaked<T>(slot: &AtomicPtr<T>) -> Option<&'static T> {
-    // SAFETY: this module stores nothing else in the ledger's slot or in a region's.
-    unsafe { slot.load(Ordering::Acquire).as_ref() }
-}
-
-fn ledger() -> &'static Ledger {
-    loop {
-        if let Some(ledger) = leaked(&LEDGER) {
-            return ledger;
-        }
-        // The loser of a race leaks an empty ledger.
-        let new = Box::into_raw(Box::default());
-        let _ = LEDGER.compare_exchange(ptr::null_mut(), new, Ordering::Release, Ordering::Relaxed);
-    }
-}
-
 /// The record of the region whose `state` this is.
 pub fn record(state: &AtomicPtr<Record>, label: impl FnOnce() -> String) -> &'static Record {
-    let ledger = ledger();
-    if let Some(record) = leaked(state).filter(|record| ptr::eq(record.ledger, ledger)) {
+    let ledger = LEDGER.get();
+    // SAFETY: nothing is stored there but the leaked record below.
+    let known = unsafe { state.load(Ordering::Acquire).as_ref() };
+    if let Some(record) = known.filter(|record| ptr::eq(record.ledger, ledger)) {
         return record;
     }
     let label = label();
@@ -163,7 +159,10 @@ fn seconds(nanoseconds: u64) -> String {
 
 /// Prints the calls that have not been printed yet.
 pub fn report() {
-    let Some(ledger) = leaked(&LEDGER) else { return };
+    trace::flush();
+    let Some(ledger) = LEDGER.existing().filter(|_| !IS_SILENT.load(Ordering::Relaxed)) else {
+        return;
+    };
     for record in lock(&ledger.0).iter() {
         let counts = std::mem::take(&mut *lock(&record.counts));
         let print = |path| say(&format!("{}: {path}", record.label));
@@ -176,7 +175,7 @@ pub fn report() {
 }
 
 pub fn forget_after_fork() {
-    LEDGER.store(ptr::null_mut(), Ordering::Release);
+    LEDGER.abandon();
 }
 
 /// Nanoseconds on the monotonic clock. `Instant` has no form that can cross the C interface.

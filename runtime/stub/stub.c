@@ -73,7 +73,8 @@ INLINE void read_min_work(void) {
 }
 
 INLINE void read_profile(void) {
-  const char *text = getenv("DOCC_PROFILE");
+  const char *trace = getenv("DOCC_TRACE"), *text = getenv("DOCC_PROFILE");
+  __docc_v1_profiling = trace && *trace;
   if (!text || !*text)
     return;
   int64_t value = parse_count(text);

@@ -17,6 +17,7 @@ mod location;
 mod module;
 pub mod parse;
 pub mod printf;
+pub mod record;
 pub mod spell;
 mod tasklet;
 mod text;

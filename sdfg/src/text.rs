@@ -240,13 +240,15 @@ impl Display for Schedule {
     }
 }
 
-fn loop_heading(counted: &Loop) -> String {
-    let range = format!("{} in {} .. {}", counted.counter, counted.start, counted.end);
-    match &counted.kind {
-        LoopKind::For => format!("for {range}"),
-        LoopKind::Map(schedule) => format!("map {range} {schedule}"),
-        LoopKind::Reduce(reductions, schedule) => {
-            format!("reduce {range} {schedule} [{}]", joined(reductions, ", "))
+impl Loop {
+    pub fn heading(&self) -> String {
+        let range = format!("{} in {} .. {}", self.counter, self.start, self.end);
+        match &self.kind {
+            LoopKind::For => format!("for {range}"),
+            LoopKind::Map(schedule) => format!("map {range} {schedule}"),
+            LoopKind::Reduce(reductions, schedule) => {
+                format!("reduce {range} {schedule} [{}]", joined(reductions, ", "))
+            }
         }
     }
 }
@@ -264,7 +266,7 @@ fn write_body(f: &mut Formatter, body: &[Node], depth: usize) -> Result {
             }
             Node::Sequence { label, body } => nested(f, format!("sequence {label}"), body)?,
             Node::While { label, body, .. } => nested(f, format!("while {label}"), body)?,
-            Node::Loop(counted) => nested(f, loop_heading(counted), &counted.body)?,
+            Node::Loop(counted) => nested(f, counted.heading(), &counted.body)?,
             Node::IfElse { condition, then, otherwise } => {
                 nested(f, format!("if {condition}"), then)?;
                 if !otherwise.is_empty() {

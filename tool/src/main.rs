@@ -1,6 +1,8 @@
-//! `docc-tool`: works on stored SDFGs.
+//! `docc-tool`: checks an installation, reports on a build, and works on stored SDFGs.
 
+mod doctor;
 mod files;
+mod report;
 mod sdfgs;
 mod terminal;
 
@@ -11,7 +13,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use terminal::{Outcome, complain, print};
 
-/// Shows, verifies and combines stored SDFGs.
+/// Checks an installation of docc, and reports on a build. Shows, verifies and combines stored SDFGs.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -21,6 +23,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the targets that work on this machine, and how to get the rest
+    Doctor,
+    /// Sum up what became of a build's loops, and write that as a web page
+    Report(report::Options),
     /// Print SDFGs and modules as text
     Show(Inputs),
     /// Check SDFGs and modules as the compiler does when it reads them
@@ -39,6 +45,8 @@ enum Command {
 
 fn run(command: &Command) -> Outcome {
     match command {
+        Command::Doctor => doctor::run(),
+        Command::Report(options) => report::run(options),
         Command::Show(inputs) => sdfgs::show(inputs),
         Command::Verify(inputs) => sdfgs::verify(inputs),
         Command::Combine { inputs, output } => sdfgs::combine(inputs, output),

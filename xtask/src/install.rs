@@ -22,6 +22,29 @@ const BUILT: &[(&str, &str)] = &[
     ("libdocc_rt.so", "lib/docc/libdocc_rt.so.1"),
     ("libdocc_sdfg_c.so", "lib/libdocc_sdfg.so.1"),
 ];
+/// Files and folders of the checkout, and where they go.
+const DATA_FILES: &[(&str, &str)] = &[
+    ("README.md", "share/doc/docc/README.md"),
+    ("docs", "share/doc/docc/docs"),
+    ("plugin/cmake/sdfglibConfig.cmake", "lib/cmake/sdfglib/sdfglibConfig.cmake"),
+    ("plugin/include", "include"),
+    ("sdfg/schema", "share/docc"),
+    ("wrappers/cmake/doccConfig.cmake", "lib/cmake/docc/doccConfig.cmake"),
+    ("wrappers/cmake/toolchain.cmake", "share/docc/toolchain.cmake"),
+    ("wrappers/man", "share/man/man1"),
+];
+/// The same, for files that hold the version.
+const TEMPLATES: &[(&str, &str)] = &[
+    ("plugin/cmake/sdfglibConfigVersion.cmake.in", "lib/cmake/sdfglib/sdfglibConfigVersion.cmake"),
+    ("wrappers/docc.pc.in", "lib/pkgconfig/docc.pc"),
+];
+const LINKS: &[(&str, &str)] = &[
+    ("bin/docc", "docc-cc"),
+    ("bin/docc-llvm-ranlib", "docc-llvm-ar"),
+    ("lib/libdocc_sdfg.so", "libdocc_sdfg.so.1"),
+    ("share/man/man1/docc-cpp.1", "docc-cc.1"),
+    ("share/man/man1/docc.1", "docc-cc.1"),
+];
 const UNSEALED_RUNTIME: &str = "libdocc_rt.a";
 
 /// Installs the files that cargo left in `built`, and those of the checkout that go with them.
@@ -36,17 +59,22 @@ pub fn install(built: &Path, prefix: &Path) -> Result<()> {
     for (name, place) in BUILT {
         copy(&built.join(name), &prefix.join(place), EXECUTABLE)?;
     }
-    put(&prefix.join("lib/libdocc_sdfg.so"), |new| Ok(symlink("libdocc_sdfg.so.1", new)?))?;
+    for (place, target) in LINKS {
+        put(&prefix.join(place), |new| Ok(symlink(target, new)?))?;
+    }
     put(&prefix.join("lib/docc/libdocc_rt_sealed.a"), |new| {
         seal(&built.join(UNSEALED_RUNTIME), new)
     })?;
-    for name in ["docc-cc", "docc-cpp"] {
+    for name in ["docc-cc", "docc-cpp", "docc-llvm-ar"] {
         copy(&checkout.join("wrappers").join(name), &prefix.join("bin").join(name), EXECUTABLE)?;
     }
 
-    copy_folder(&checkout.join("plugin/include"), &prefix.join("include"))?;
-    copy_folder(&checkout.join("sdfg/schema"), &prefix.join("share/docc"))?;
-    cmake_package(&checkout.join("plugin/cmake"), &prefix.join("lib/cmake/sdfglib"))
+    for (name, place) in TEMPLATES {
+        fill_in(&checkout.join(name), &prefix.join(place))?;
+    }
+    DATA_FILES
+        .iter()
+        .try_for_each(|(name, place)| copy_data(&checkout.join(name), &prefix.join(place)))
 }
 
 fn seal(runtime: &Path, sealed: &Path) -> Result<()> {
@@ -56,20 +84,21 @@ fn seal(runtime: &Path, sealed: &Path) -> Result<()> {
     set_mode(sealed, DATA)
 }
 
-fn cmake_package(from: &Path, to: &Path) -> Result<()> {
-    copy(&from.join("sdfglibConfig.cmake"), &to.join("sdfglibConfig.cmake"), DATA)?;
-    put(&to.join("sdfglibConfigVersion.cmake"), |new| {
-        let template = fs::read_to_string(from.join("sdfglibConfigVersion.cmake.in"))?;
+fn fill_in(from: &Path, to: &Path) -> Result<()> {
+    put(to, |new| {
+        let template = fs::read_to_string(from)?;
         fs::write(new, template.replace("@VERSION@", env!("CARGO_PKG_VERSION")))?;
         set_mode(new, DATA)
     })
 }
 
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+fn copy_data(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        return copy(from, to, DATA);
+    }
     for entry in fs::read_dir(from).with_context(|| format!("cannot read {}", from.display()))? {
         let entry = entry?;
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() { copy_folder(&from, &to)? } else { copy(&from, &to, DATA)? }
+        copy_data(&entry.path(), &to.join(entry.file_name()))?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod demo;
 mod fuzz;
 mod gpu_bundle;
 mod install;
+mod package;
 mod progress;
 mod setup;
 mod shell;
@@ -45,6 +46,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Make a folder that checks and times the CUDA target on a machine with a GPU
     GpuBundle(gpu_bundle::Options),
+    /// Make a Debian package and a tarball in target/package
+    Package,
     /// Build docc, and install it with its headers and its CMake package
     Install {
         /// The folder that gets bin, include, lib and share. It can be moved afterwards
@@ -61,6 +64,14 @@ fn build_and_install(prefix: &Path) -> Result<()> {
     Ok(())
 }
 
+fn build_and_package() -> Result<()> {
+    shell::build_docc()?;
+    for file in package::package(&layout::release_dir(), &layout::target_dir().join("package"))? {
+        println!("{}", file.display());
+    }
+    Ok(())
+}
+
 fn run(cli: Cli) -> Result<()> {
     if !cli.no_setup {
         setup::install_missing_packages()?;
@@ -72,6 +83,7 @@ fn run(cli: Cli) -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::GpuBundle(options) => gpu_bundle::run(&options),
+        Task::Package => build_and_package(),
         Task::Install { prefix } => build_and_install(&prefix),
     }
 }

@@ -22,6 +22,13 @@ const PACKAGES: &[(&str, &str)] = &[
     ("make", "tests of the CMake package"),
     ("python3-pip", "fetches a CMake for them, as Debian 12's is too old"),
     ("python3-venv", "holds the simulator of Tenstorrent's cards"),
+    ("dpkg-dev", "finds the Debian package's dependencies"),
+    ("automake", "tests under autoconf"),
+    ("libtool", "the same"),
+    ("meson", "tests under Meson and Ninja"),
+    ("ccache", "tests under a compiler cache"),
+    ("pkg-config", "tests of its file"),
+    ("chromium", "tests of the report's page"),
     ("shellcheck", "checks of the shell scripts"),
 ];
 

@@ -78,13 +78,14 @@ mod tests {
     fn finds_scripts_without_an_extension_and_in_hidden_folders() {
         let root = layout::checkout();
         let scripts = shell_scripts(root).unwrap();
-        let wrappers = fs::read_dir(root.join("wrappers")).unwrap().map(|one| one.unwrap().path());
+        let wrappers =
+            ["docc-cc", "docc-cpp", "seal-runtime"].map(|name| root.join("wrappers").join(name));
         let others = [
             ".ci/run",
             "runtime/tests/programs/print-arguments",
             "runtime/tests/programs/clang-without-plugin",
         ];
-        for script in wrappers.chain(others.map(|name| root.join(name))) {
+        for script in wrappers.into_iter().chain(others.map(|name| root.join(name))) {
             assert!(scripts.contains(&script), "{} is not checked", script.display());
         }
         assert!(!scripts.contains(&root.join("Cargo.toml")));

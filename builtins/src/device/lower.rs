@@ -20,7 +20,13 @@ const HOST_GAIN_ON_PRODUCTS: i128 = 6;
 const HOST_GAIN: i128 = 2;
 
 /// The SDFG's body holds what comes after the plan.
-pub fn lower(sdfg: &mut Sdfg, plan: Plan, uses: &[ArrayUse], device: &dyn Device) -> Outcome {
+pub fn lower(
+    sdfg: &mut Sdfg,
+    plan: Plan,
+    uses: &[ArrayUse],
+    device: &dyn Device,
+    is_synchronous: bool,
+) -> Outcome {
     plan.assumptions.into_iter().for_each(|(reason, condition)| sdfg.assume(reason, condition));
     let estimate = estimate(sdfg, &plan.steps, device);
     let mut outcome = Ok(());
@@ -28,8 +34,14 @@ pub fn lower(sdfg: &mut Sdfg, plan: Plan, uses: &[ArrayUse], device: &dyn Device
         let (mut arrays, ranges) = Arrays::new(builder, uses);
         let (session, failed) =
             (arrays.session, builder.sdfg().add_variable("failed", Type::Pointer));
-        let mut lowering =
-            Lowering { arrays: &mut arrays, device, failed, may_fail: false, outcome: Ok(()) };
+        let mut lowering = Lowering {
+            arrays: &mut arrays,
+            is_synchronous,
+            device,
+            failed,
+            may_fail: false,
+            outcome: Ok(()),
+        };
         let steps = Builder::nodes(builder.sdfg(), |builder| lowering.steps(builder, plan.steps));
         let may_fail = lowering.may_fail;
         outcome = lowering.outcome;
@@ -79,7 +91,7 @@ fn fetch(
     from: ContainerId,
     bytes: i128,
 ) -> ContainerId {
-    let fetched = builder.fresh_array("fetched", bytes as u64, SLOT as u32);
+    let fetched = builder.fresh_array("fetched", bytes.max(1) as u64, SLOT as u32);
     let whole = Place::Memory(range(fetched, 0.into(), bytes.into()));
     builder.push(node(FETCH, vec![session.into(), from.into()], Some(whole)));
     fetched
@@ -88,6 +100,7 @@ fn fetch(
 pub struct Lowering<'a, 'b> {
     pub arrays: &'a mut Arrays<'b>,
     device: &'a dyn Device,
+    is_synchronous: bool,
     /// Where a kernel notes that a maths function has failed, and whether any can.
     failed: ContainerId,
     may_fail: bool,
@@ -96,7 +109,14 @@ pub struct Lowering<'a, 'b> {
 
 impl Lowering<'_, '_> {
     fn steps(&mut self, builder: &mut Builder, steps: Vec<Step>) {
-        steps.into_iter().for_each(|step| self.step(builder, step));
+        for step in steps {
+            let launches = matches!(step, Step::Serial { .. } | Step::Grid(_) | Step::Product(_));
+            self.step(builder, step);
+            if launches && self.is_synchronous {
+                // A fetch waits, even for nothing.
+                fetch(builder, self.arrays.session, self.arrays.session, 0);
+            }
+        }
     }
 
     fn step(&mut self, builder: &mut Builder, step: Step) {

@@ -21,13 +21,24 @@ use crate::einsum::Product;
 use cost::Prices;
 use docc_llvm::{Function, Module};
 use docc_opt::{Refusal, Solver, Variables, ranges};
-use docc_plugin::{Offloaded, Outcome, Plugin};
+use docc_plugin::{
+    Context, Offloaded, OptionKind, Options, Outcome, PLAIN_TRANSFERS, Plugin, Registered,
+};
 use docc_sdfg::{Builder, ContainerId, Node, Sdfg};
 use lower::Lowering;
 use step::{Grid, Step};
 
-pub const PLUGIN: Plugin =
-    Plugin { name: "device", description: "transfers to devices", register: session::register };
+pub const PLUGIN: Plugin = Plugin { name: "device", description: "transfers to devices", register };
+
+const SYNCHRONOUS: &str = "offloading-force-synchronous";
+
+fn register(context: &mut Context) -> Registered {
+    let help =
+        "Give each offloaded loop its own transfers, and copy in arrays that it only writes.";
+    context.options.declare(PLAIN_TRANSFERS, OptionKind::Switch, help)?;
+    context.options.declare(SYNCHRONOUS, OptionKind::Switch, "Wait for each kernel.")?;
+    session::register(context)
+}
 
 /// In each launch, `own` has the stack arrays that are private to an iteration.
 pub trait Device {
@@ -78,6 +89,7 @@ pub fn host_fuses(host: Module, function: Function) -> bool {
 pub fn offload(
     sdfg: &mut Sdfg,
     device: &dyn Device,
+    options: &Options,
     is_declared: bool,
 ) -> Outcome<Result<Offloaded, Refusal>> {
     let solver = Solver::default();
@@ -89,12 +101,13 @@ pub fn offload(
         suitability::check_rows(sdfg, &uses)?;
         Ok((uses, plan::plan_region(sdfg, device, &solver, is_declared)?))
     });
-    let (uses, plan) = match prepared {
+    let (mut uses, plan) = match prepared {
         Ok(prepared) => prepared,
         Err(refusal) => return Ok(Err(refusal)),
     };
     let description = device.describe(sdfg, &plan.steps);
-    lower::lower(sdfg, plan, &uses, device)?;
+    uses.iter_mut().for_each(|array| array.is_read |= options.is_set(PLAIN_TRANSFERS));
+    lower::lower(sdfg, plan, &uses, device, options.is_set(SYNCHRONOUS))?;
     docc_opt::remove_dead_code(sdfg);
     Ok(Ok(description))
 }

@@ -10,7 +10,7 @@ mod packing;
 mod product;
 mod tiling;
 
-use docc_plugin::{Context, Nest, Outcome, Plugin, Registered, Scheduler};
+use docc_plugin::{Context, Nest, OptionKind, Outcome, Plugin, Registered, Scheduler};
 use docc_sdfg::Node;
 pub use matching::{Found, find_product};
 pub use product::{Product, Side};
@@ -25,6 +25,8 @@ const NOMINAL_GAIN: f64 = 20.0;
 const GAIN_ALONE: f64 = 6.0;
 
 fn register(context: &mut Context) -> Registered {
+    let help = "Recognise matrix products and their kin, as is done without this flag too.";
+    context.options.declare(NAME, OptionKind::Switch, help)?;
     context.schedulers.schedulers.add(NAME, Box::new(Einsum))?;
     context.tile_targets.add(TILES, Box::new(blocking::Processor))
 }

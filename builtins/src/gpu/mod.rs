@@ -55,7 +55,12 @@ struct Gpu(&'static dyn Vendor);
 impl Offloader for Gpu {
     fn offload(&self, offer: Offer) -> Outcome<Result<Offloaded, Refusal>> {
         let Offer { context, machine, sdfg, is_declared } = offer;
-        device::offload(sdfg, &Kernels { vendor: self.0, context, machine }, is_declared)
+        device::offload(
+            sdfg,
+            &Kernels { vendor: self.0, context, machine },
+            context.options.given(),
+            is_declared,
+        )
     }
 
     fn check(&self, options: &Options) -> Result<(), String> {

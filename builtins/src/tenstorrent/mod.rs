@@ -69,7 +69,12 @@ impl Offloader for Tenstorrent {
             allow_reordering(sdfg);
         }
         let host_work = docc_opt::work::typical(&sdfg.body);
-        device::offload(sdfg, &Card { context, machine, is_relaxed, host_work }, is_declared)
+        device::offload(
+            sdfg,
+            &Card { context, machine, is_relaxed, host_work },
+            context.options.given(),
+            is_declared,
+        )
     }
 }
 

@@ -12,7 +12,7 @@ use super::started::{Device, Lease};
 use super::transfer::Transfers;
 use crate::message::{flush_stdout, write_stdout};
 use crate::profile::{Usage, now};
-use crate::signals;
+use crate::{signals, trace};
 
 pub struct Session {
     lease: Lease,
@@ -72,7 +72,7 @@ impl Session {
     }
 
     pub fn copy_in(&mut self, range: usize) -> Result<Address> {
-        self.usage.bytes_in += self.transfer(|session, current| {
+        self.usage.bytes_in += self.transfer("to", |session, current| {
             session.transfers.copy_in(range, &session.lease, current)
         })?;
         Ok(self.transfers.base(range))
@@ -99,6 +99,7 @@ impl Session {
         if self.prints {
             flush_stdout();
         }
+        let begun = now();
         let (device, module, stream) = (self.lease.device(), self.module, self.lease.stream());
         device.driver().with(|current| {
             let mut launch = |kernel| {
@@ -123,7 +124,11 @@ impl Session {
             // The device's buffer for printing is small, and a wait empties it.
             self.wait()?;
             flush_stdout();
+        } else if trace::is_on() {
+            self.wait()?;
         }
+        // A card's program has its text for a name.
+        trace::note("kernel", begun, || name.to_string_lossy().lines().take(1).collect());
         Ok(())
     }
 
@@ -138,7 +143,7 @@ impl Session {
     /// # Safety
     /// `to` may be written.
     pub unsafe fn fetch(&mut self, to: *mut [u8], from: Address) -> Result<()> {
-        self.usage.bytes_out += self.transfer(|session, current| {
+        self.usage.bytes_out += self.transfer("from", |session, current| {
             if !to.is_empty() {
                 // SAFETY: the caller's promise, and the wait follows.
                 unsafe { current.download(to, from, session.lease.stream()) }?;
@@ -155,7 +160,7 @@ impl Session {
 
     /// Waits for the kernels, and for their results to reach staging.
     pub fn bring_back(&mut self) -> Result<()> {
-        self.usage.bytes_out += self.transfer(|session, current| {
+        self.usage.bytes_out += self.transfer("from", |session, current| {
             let bytes = session.transfers.bring_back(&session.lease, current)?;
             current.wait(session.lease.stream())?;
             Ok(bytes)
@@ -175,7 +180,11 @@ impl Session {
     }
 
     /// Runs `copy`, which returns how many bytes it moves.
-    fn transfer(&mut self, copy: impl FnOnce(&mut Self, Current) -> Result<usize>) -> Result<u64> {
+    fn transfer(
+        &mut self,
+        direction: &str,
+        copy: impl FnOnce(&mut Self, Current) -> Result<usize>,
+    ) -> Result<u64> {
         if self.is_timed && self.usage.launches > 0 {
             self.wait()?;
         }
@@ -188,6 +197,9 @@ impl Session {
             Ok(bytes)
         })?;
         self.usage.transfer_nanoseconds += now() - begun;
+        if bytes > 0 {
+            trace::note("transfer", begun, || format!("{bytes} bytes {direction} the device"));
+        }
         Ok(bytes as u64)
     }
 }

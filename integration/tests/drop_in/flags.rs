@@ -1,0 +1,98 @@
+//! The wrappers' own flags, and those that existing Makefiles pass.
+
+use docc_integration::standins::{StandIn, Vendor};
+use docc_integration::{Compiler, Language, Source, check_c};
+
+use crate::prefix::{Prefix, assert_says};
+use crate::support::{assert_optimised, shell};
+
+#[test]
+fn a_response_file_may_hold_flags_and_odd_names() {
+    let prefix = Prefix::new();
+    shell(
+        &prefix,
+        r#"cp "$PROJECT/kernel.c" "é's \$x.c"
+        printf '%s\n' '-docc-tune=cuda "-docc-func-blacklist=a b"' > inner
+        printf '%s\r\n' "-O2 @inner -c \"é's \$x.c\"" '-o -docc-object' > outer
+        docc-cc -Werror @outer; docc-cpp "$PROJECT/main.cpp" ./-docc-object -o program"#,
+    );
+    assert_says(&assert_optimised(&prefix.scratch("program")), &["Offloaded"]);
+}
+
+#[test]
+fn assembly_and_partial_links_take_the_flags_quietly() {
+    let prefix = Prefix::new();
+    let output = shell(
+        &prefix,
+        r#"flags='-O2 -Werror -docc-strict'
+        docc-cc $flags -S "$PROJECT/kernel.c"; docc-cc -Werror -docc-strict -c kernel.s
+        docc-cc $flags -r kernel.o -o partial.o; docc-cpp $flags "$PROJECT/main.cpp" partial.o -o program"#,
+    );
+    assert_eq!(output.stderr, "");
+    assert_optimised(&prefix.scratch("program"));
+}
+
+#[test]
+fn the_shown_command_makes_the_same_object() {
+    let script = r#"cp "$PROJECT/kernel.c" "it's \$HOME.c"
+        set -- -O2 -g -docc-strict -c "it's \$HOME.c" -o out.o
+        docc --docc-show "$@" > shown; test ! -e out.o
+        sh shown; mv out.o first.o; docc "$@"; cmp out.o first.o; nm out.o"#;
+    assert_says(&shell(&Prefix::new(), script).stdout_text(), &["total.docc"]);
+}
+
+#[test]
+fn temporary_files_are_saved_on_request() {
+    let script = r#"docc-cc -O2 -docc-einsum -docc-save-temps -c "$PROJECT/kernel.c"
+        ls docc-work; cat docc-work/*.ll"#;
+    assert_says(&shell(&Prefix::new(), script).stdout_text(), &["0-lift.json", "@total.docc"]);
+}
+
+#[test]
+fn functions_are_inlined_unless_that_is_forbidden() {
+    let source = r#"#include "check.h"
+        static double third(double x) { return x / 3; }
+        int main(void) {
+          int n = opaque(5000);
+          double *a = new_doubles(n);
+          for (int i = 0; i < n; i++) a[i] = third(a[i]); // nest
+          REPORT("a", a, n);
+        }"#;
+    let is_called = |flags: &[&str]| {
+        let checked = check_c(source, flags);
+        checked.optimised("// nest", "Parallel").remarks_at("// nest")[0]
+            .sentence
+            .contains("`third`")
+    };
+    assert_eq!(
+        [is_called(&["-O2"]), is_called(&["-O2", "-docc-no-inline-functions"])],
+        [false, true]
+    );
+}
+
+#[test]
+fn transfers_and_waits_follow_their_flags() {
+    let text = r#"#include "check.h"
+        __attribute__((noinline)) void both(int n, const double *a, double *b, double *c) {
+          for (int i = 0; i < n; i++) b[i] = a[i] / 3;
+          for (int i = 0; i < n; i++) c[i] = b[n - 1 - i] / 7;
+        }
+        __attribute__((optnone)) int main(void) {
+          double *c = new_doubles(1000);
+          both(1000, new_doubles(1000), new_doubles(1000), c);
+          REPORT("c", c, 1000);
+        }"#;
+    let source = Source::new(Language::C, text).unwrap();
+    let expected = Compiler::Clang.build(&source, &["-O2"]).unwrap().run().output().unwrap();
+    let flags = ["-O2", "-docc-no-offloading-transfer-opt", "-docc-offloading-force-synchronous"];
+    let [usual, plain, waiting] = flags.map(|flag| {
+        let built = Compiler::Docc.build(&source, &["-O2", "-docc-tune=cuda", flag]).unwrap();
+        let (output, counts) =
+            StandIn::new(Vendor::Cuda).unwrap().output(built.run().any_size()).unwrap();
+        output.same_as(&expected).unwrap();
+        assert_eq!(counts.launches, 2);
+        (counts.to_device.bytes, counts.calls["cuStreamSynchronize"])
+    });
+    assert!(usual.0 <= 16_000 && plain.0 == 32_000, "{usual:?} {plain:?}");
+    assert_eq!(waiting, (usual.0, usual.1 + 2));
+}

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.21)
+project(example C CXX)
+add_compile_options(-Wall -Wextra -Werror)
+add_library(kernel STATIC kernel.c)
+add_executable(program main.cpp)
+target_link_libraries(program kernel)
+
+if(PER_TARGET)
+  find_package(docc REQUIRED)
+  docc_optimise(kernel TUNE cuda FLAGS -docc-strict "-docc-func-blacklist=a{1,2} b")
+endif()

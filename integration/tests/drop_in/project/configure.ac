@@ -1,0 +1,7 @@
+AC_INIT([example], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+AC_PROG_CXX
+LT_INIT
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,83 @@
+//! The lines that `DOCC_PROFILE=1` prints, among whatever else a program wrote to standard error.
+
+use super::build::Build;
+use docc_sdfg::limits::MAX_JSON_BYTES;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const ROUTES: [&str; 4] = [": optimised, calls=", ": device, calls=", ": original (", ": host ("];
+
+/// The calls of one region that went one way.
+pub struct Run {
+    /// As the profile has it, such as `original (too small), calls=3`.
+    route: String,
+    pub seconds: Option<f64>,
+}
+
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "ran: {}", self.route)
+    }
+}
+
+/// A line's location and summary, and the rest.
+fn parse(line: &str) -> Option<([&str; 2], Run)> {
+    let line = line.split_once("docc: ")?.1;
+    let (label, route) = line.split_at(ROUTES.iter().filter_map(|mark| line.find(mark)).min()?);
+    let (place, summary) = label.rsplit_once(": ")?;
+    let seconds =
+        route.split_once(" seconds=").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+    let run =
+        Run { route: route[2..].into(), seconds: seconds.filter(|time: &f64| time.is_finite()) };
+    Some(([place.split_once(" at ")?.1, summary], run))
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let most = MAX_JSON_BYTES as u64;
+    File::open(path)
+        .and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    match bytes.len() as u64 > most {
+        true => Err(format!(
+            "it is over {} MiB; keep only the lines that start with `docc: `",
+            most >> 20
+        )),
+        false => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+    }
+}
+
+pub fn add(build: &mut Build, path: &Path) {
+    let text = match read(path) {
+        Ok(text) => text,
+        Err(problem) => return build.leave_out(path, &problem),
+    };
+    let (whole, rest) = text.rsplit_once('\n').unwrap_or(("", &text));
+    let runs: Vec<_> = whole.lines().filter_map(parse).collect();
+    if rest.contains("docc: ") {
+        build.leave_out(path, "it is truncated, so its last line is left out");
+    } else if runs.is_empty() {
+        build.leave_out(
+            path,
+            "it has no lines of a profile; run the program with DOCC_PROFILE=1 2> FILE",
+        );
+    }
+    let regions = build.loops.values().flat_map(|one| &one.regions);
+    let places: HashMap<[String; 2], _> =
+        regions.map(|one| ([one.location.clone(), one.summary.clone()], one.at.clone())).collect();
+    let mut unknown = 0;
+    for (label, run) in runs {
+        match places.get(&label.map(String::from)).and_then(|at| build.loops.get_mut(at)) {
+            Some(known) => known.runs.push(run),
+            None => unknown += 1,
+        }
+    }
+    if unknown > 0 {
+        build.leave_out(
+            path,
+            &format!("it is stale, or of another build: no record fits {unknown} of its lines"),
+        );
+    }
+}

@@ -1,0 +1,31 @@
+# For a project that already uses clang 22, and wants docc for some targets:
+#
+#   find_package(docc REQUIRED)
+#   docc_optimise(solver [TUNE cuda] [FLAGS -docc-strict ...])
+function(docc_optimise target)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" TUNE FLAGS)
+  if(given_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "docc_optimise takes a target, TUNE and FLAGS, not: ${given_UNPARSED_ARGUMENTS}")
+  endif()
+  foreach(language IN ITEMS C CXX)
+    set(compiler "${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}")
+    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang 22\\.")
+      message(FATAL_ERROR "docc needs Clang 22, and the ${language} compiler is ${compiler}. "
+                          "Choose clang-22, or use docc's toolchain file.")
+    endif()
+  endforeach()
+
+  get_filename_component(plugin "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../docc/libdocc.so" ABSOLUTE)
+  set(options "-fpass-plugin=${plugin}")
+  if(given_TUNE)
+    list(APPEND given_FLAGS "-docc-tune=${given_TUNE}")
+  endif()
+  foreach(flag IN LISTS given_FLAGS)
+    # Otherwise CMake would drop each -Xclang after the first.
+    list(APPEND options "SHELL:-Xclang -mllvm -Xclang \"${flag}\"")
+  endforeach()
+  foreach(option IN LISTS options)
+    string(REPLACE "," "$<COMMA>" option "${option}")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${option}>")
+  endforeach()
+endfunction()
