@@ -24,6 +24,9 @@ impl FunctionEmitter<'_> {
     }
 
     pub fn node(&mut self, node: &Node) -> Outcome {
+        if self.witness.is_some() {
+            return self.plain_node(node);
+        }
         let dispatchers = &self.request.context.node_dispatchers;
         match NodeKind::of(node).and_then(|kind| dispatchers.for_target(kind, self.request.target))
         {

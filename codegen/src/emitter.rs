@@ -4,6 +4,7 @@ use crate::debug::Locations;
 use crate::entry::Request;
 use crate::operations::ordering;
 use crate::types::{llvm_constant, llvm_type};
+use crate::verification::Witness;
 use docc_llvm::{Block, Builder, IntPredicate, Metadata, Module, Ty, Value};
 use docc_opt::Variables;
 use docc_plugin::{Emitter, Failure, Outcome, Outlined, Piece};
@@ -30,6 +31,8 @@ pub struct FunctionEmitter<'a> {
     pub refusal: Option<(Block, Value)>,
     /// By class: its own scope, and the scopes that it is disjoint from.
     pub scopes: BTreeMap<AliasClass, [Metadata; 2]>,
+    /// In a region's reference, which no plugin has a say in.
+    pub witness: Option<Witness>,
     parameters: Variables,
     /// LLVM promotes these to registers before it optimises.
     slots: HashMap<ContainerId, Value>,
@@ -53,6 +56,7 @@ impl<'a> FunctionEmitter<'a> {
             exit: None,
             refusal: None,
             scopes: BTreeMap::new(),
+            witness: None,
             parameters: request.sdfg.parameters(),
             slots: HashMap::new(),
         }

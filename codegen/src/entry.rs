@@ -7,6 +7,7 @@ use crate::attributes::{add_generated_function, declare_effects};
 use crate::emitter::FunctionEmitter;
 use crate::stub;
 use crate::types::llvm_type;
+use crate::verification::Check;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
 use docc_opt::is_scheduled;
 use docc_plugin::{Context, Emitter, Outcome};
@@ -28,6 +29,8 @@ pub struct Request<'a> {
     pub sdfg: &'a Sdfg,
     /// If a device runs it: the region before that was arranged, which shows its effects on the host.
     pub offloaded: Option<&'a Sdfg>,
+    /// What `DOCC_VERIFY` compares it with, or why there is nothing.
+    pub reference: Result<&'a Sdfg, &'static str>,
     /// The function that holds the original loop.
     pub parent: Function,
     pub description: &'a Description,
@@ -97,11 +100,12 @@ pub fn emit_entry(
         entry.count_workers();
     }
     entry.check_with_inspections(&assumptions[cheap..])?;
-    if request.offloaded.is_some() {
-        entry.allow_refusal();
-    }
     let heap = entry.allocate(&sdfg.body);
-    entry.run_body(heap)?;
+    let check = Check::begin(&mut entry.emitter)?;
+    if request.offloaded.is_some() {
+        entry.allow_refusal(&check);
+    }
+    entry.run_body(heap, &check)?;
     // What a plugin emits may call anything, and the SDFG does not show that.
     if request.last_plugin.borrow().is_none() {
         declare_effects(function, request.offloaded.unwrap_or(sdfg), passed);
@@ -176,11 +180,12 @@ impl Entry<'_> {
     }
 
     /// Lets the body give up, for a reason that it learns at run time. It has no heap arrays.
-    fn allow_refusal(&mut self) {
+    fn allow_refusal(&mut self, check: &Check) {
         let builder = self.emitter.builder;
         let (here, refused) = (builder.block(), builder.add_block());
         builder.move_to(refused);
         let reason = builder.phi(builder.module().pointer());
+        check.end(&self.emitter, None);
         self.finish(reason);
         builder.return_value(self.returned.zero());
         builder.move_to(here);
@@ -319,9 +324,10 @@ impl Entry<'_> {
         });
     }
 
-    fn run_body(&mut self, heap: Option<Value>) -> Outcome {
+    fn run_body(&mut self, heap: Option<Value>, check: &Check) -> Outcome {
         let (builder, module) = (self.emitter.builder, self.emitter.module());
         let results = self.emitter.whole_body()?;
+        check.end(&self.emitter, Some(&results));
         self.release(heap);
         self.finish(module.pointer().zero());
         let fields = [vec![module.int(1).int(1)], results].concat();

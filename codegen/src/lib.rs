@@ -13,6 +13,7 @@ mod operations;
 mod outline;
 mod stub;
 mod types;
+mod verification;
 
 pub use entry::{Description, Request};
 pub use function::{can_refuse, declare_function, emit_attempt, emit_function, forget_body};

@@ -11,6 +11,9 @@ use docc_sdfg::{
 impl FunctionEmitter<'_> {
     pub fn operation(&mut self, operation: &Operation) -> Outcome {
         self.locate(operation.location);
+        if let Some(witness) = self.witness {
+            witness.announce(self, operation);
+        }
         let output = operation.output.as_ref();
         let ty = output.map_or(self.module().void(), |to| self.llvm_type(self.sdfg.place_type(to)));
         let result = match &operation.kind {

@@ -14,6 +14,10 @@ pub const END: &str = "__docc_v1_end";
 pub const WORKERS: &str = "__docc_v1_workers";
 pub const MAY_INSPECT: &str = "__docc_v1_may_inspect";
 pub const INSPECTED: &str = "__docc_v1_inspected";
+pub const VERIFY: &str = "__docc_v1_verify";
+pub const VERIFY_STORE: &str = "__docc_v1_verify_store";
+pub const VERIFY_UNDO: &str = "__docc_v1_verify_undo";
+pub const VERIFIED: &str = "__docc_v1_verified";
 pub const ALLOCATE: &str = "__docc_v1_allocate";
 pub const RELEASE: &str = "__docc_v1_release";
 

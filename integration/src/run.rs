@@ -20,8 +20,14 @@ impl Run {
     /// A run of at most two minutes, which the caller's own `DOCC_` variables do not reach.
     pub fn new(program: &Path) -> Self {
         let mut command = Command::new(program);
-        let of_docc =
-            ["DOCC_DEVICE", "DOCC_MIN_WORK", "DOCC_OFFLOAD", "DOCC_PROFILE", "DOCC_TRACE"];
+        let of_docc = [
+            "DOCC_DEVICE",
+            "DOCC_MIN_WORK",
+            "DOCC_OFFLOAD",
+            "DOCC_PROFILE",
+            "DOCC_TRACE",
+            "DOCC_VERIFY",
+        ];
         let of_cards = ["DOCC_TT_TIMEOUT", "DOCC_TT_WORKER", "TT_METAL_HOME", "TT_METAL_SIMULATOR"];
         for variable in of_docc.into_iter().chain(of_cards) {
             command.env_remove(variable);
@@ -54,6 +60,11 @@ impl Run {
     /// Asks for the report that [`Output::profile`] reads.
     pub fn profiled(self) -> Self {
         self.env("DOCC_PROFILE", "1")
+    }
+
+    /// Runs each region both ways, which also gives a profile.
+    pub fn verified(self) -> Self {
+        self.env("DOCC_VERIFY", "1")
     }
 
     pub fn timeout(mut self, timeout: Duration) -> Self {

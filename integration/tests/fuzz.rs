@@ -19,6 +19,16 @@ fn docc_agrees_with_clang_and_every_transformation_runs() -> Result<()> {
     }
     let fell_back = summary.regions.values().any(|paths| paths.original > 0);
     assert!(fell_back, "no guard ever failed\n{summary}");
+    assert!(summary.verified[0] > 5 * summary.verified[1], "{summary}");
+    Ok(())
+}
+
+#[test]
+fn docc_agrees_with_clang_on_csmiths_programs() -> Result<()> {
+    let summary =
+        fuzz::run(0, 10, fuzz::Target::Csmith, &layout::target_dir().join("fuzz-csmith"), &|| {})?;
+    let has_run = summary.regions.get("Roundtrip").is_some_and(|paths| paths.optimised > 0);
+    assert!(summary.failures.is_empty() && has_run, "{summary}");
     Ok(())
 }
 

@@ -4,7 +4,6 @@ use crate::session::Session;
 use docc_llvm::Host;
 use docc_plugin::Context;
 use docc_sdfg::Sdfg;
-use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -16,8 +15,6 @@ pub struct Dumper<'a> {
     context: &'a Context,
     /// The path of the files, up to the stage.
     prefix: Option<PathBuf>,
-    /// For a record: the last two that were dumped.
-    latest: Option<RefCell<Vec<Sdfg>>>,
 }
 
 impl<'a> Dumper<'a> {
@@ -34,15 +31,10 @@ impl<'a> Dumper<'a> {
             (&source, region).hash(&mut hasher);
             directory.join(format!("{name}.{:06x}", hasher.finish() >> 40))
         });
-        let latest = session.settings.recorder.as_ref().map(|_| RefCell::default());
-        Dumper { host, context: &session.context, prefix, latest }
+        Dumper { host, context: &session.context, prefix }
     }
 
     pub fn dump(&self, position: usize, stage: &str, sdfg: &Sdfg) {
-        if let Some(latest) = &self.latest {
-            let before = latest.take().pop();
-            latest.replace(before.into_iter().chain([sdfg.clone()]).collect());
-        }
         let Some(prefix) = &self.prefix else { return };
         let json = match self.context.write_sdfg(sdfg) {
             Ok(json) => json,
@@ -56,11 +48,6 @@ impl<'a> Dumper<'a> {
                 text,
             );
         }
-    }
-
-    /// The region before and after its last stage, if records are kept.
-    pub fn around_last_stage(&self) -> Option<[Sdfg; 2]> {
-        self.latest.as_ref()?.take().try_into().ok()
     }
 
     pub fn dump_module(&self) {

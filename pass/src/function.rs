@@ -25,6 +25,7 @@ pub struct Job<'a> {
 struct Accepted {
     sdfg: Sdfg,
     offloaded: Option<Sdfg>,
+    reference: Result<Sdfg, &'static str>,
     region: Region,
     start: Option<DebugLocation>,
     description: Description,
@@ -240,22 +241,27 @@ impl Job<'_> {
         };
         let start = candidate.start;
         let description = describe(self.original, start, number, offload::summary(&scheduled));
-        let graphs = environment.dumper.around_last_stage();
-        if let Some((recorder, graphs)) = self.session.settings.recorder.as_ref().zip(graphs) {
-            recorder.add_region(start, &description, graphs.each_ref());
+        let analysed = environment.analysed.take().expect("the stages have run");
+        if let Some(recorder) = &self.session.settings.recorder {
+            recorder.add_region(start, &description, [&analysed, &sdfg]);
         }
+        let reference = match self.session.settings.roundtrip {
+            true => Err("it is not scheduled"),
+            false => pipeline::reference(analysed),
+        };
         let Scheduled { verdict, offloaded } = scheduled;
-        Ok((Some(Accepted { sdfg, offloaded, region, start, description }), verdict))
+        Ok((Some(Accepted { sdfg, offloaded, reference, region, start, description }), verdict))
     }
 }
 
 fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome {
-    let Accepted { sdfg, offloaded, region, start, description } = accepted;
+    let Accepted { sdfg, offloaded, reference, region, start, description } = accepted;
     region.splice(|builder, original| {
         let (arguments, type_tags) = (&region.arguments, &region.type_tags);
         docc_codegen::emit_region(
             &Request {
                 offloaded: offloaded.as_ref(),
+                reference: reference.as_ref().map_err(|obstacle| *obstacle),
                 ..generator.request(sdfg, copy, description)
             },
             &Call { builder, original, arguments, location: *start, type_tags },

@@ -34,6 +34,7 @@ impl<'a> Generator<'a> {
             target,
             sdfg,
             offloaded: None,
+            reference: Err("a plugin supplies it"),
             parent,
             description,
             runtime_dir,

@@ -2,6 +2,9 @@
 
 mod allocations;
 mod calls;
+mod reference;
+
+pub use reference::reference;
 
 use crate::dump::Dumper;
 use crate::machine::machine;
@@ -15,6 +18,7 @@ use docc_opt::transform::fuse_nests;
 use docc_opt::{Refusal, exits, work};
 use docc_plugin::{Context, Failure, Machine, Target, rewrite_for_target};
 use docc_sdfg::{Assumption, CoefficientOverflow, Node, Sdfg, Storage, visit};
+use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 
 pub struct Environment<'a> {
@@ -22,13 +26,21 @@ pub struct Environment<'a> {
     pub settings: &'a Settings,
     pub machine: Machine,
     pub dumper: Dumper<'a>,
+    /// The latest region, as it was before its last stage.
+    pub analysed: Cell<Option<Sdfg>>,
 }
 
 impl<'a> Environment<'a> {
     pub fn new(host: &'a Host, session: &'a Session, function: Function, region: &str) -> Self {
         let Session { context, settings, .. } = session;
         let dumper = Dumper::new(host, session, region);
-        Environment { context, settings, machine: machine(host, function), dumper }
+        Environment {
+            context,
+            settings,
+            machine: machine(host, function),
+            dumper,
+            analysed: Cell::default(),
+        }
     }
 
     /// Only where loops are scheduled.
@@ -204,6 +216,7 @@ fn run_stages<T>(
         stage(sdfg)?;
         finished(name, sdfg)?;
     }
+    environment.analysed.set(Some(sdfg.clone()));
     let verdict = finish(sdfg, environment)?;
     finished("schedule", sdfg)?;
     rewrite_for_target(environment.context, &environment.settings.target, sdfg)

@@ -7,7 +7,7 @@ use crate::ambient::preserving;
 use crate::parallel::{self, Body, Loop};
 use crate::schedule::Balance;
 use crate::team::{self, Alone};
-use crate::{backoff, device, lifecycle, profile, trace};
+use crate::{backoff, device, lifecycle, profile, trace, verify};
 
 const DOCC_UNEVEN: u32 = 1;
 /// `FORCED` in `stub/stub.c`.
@@ -57,9 +57,11 @@ struct Table {
     parallel_for:
         unsafe extern "C" fn(Option<&Region>, Body, *mut c_void, i64, i64, i64, u32) -> i32,
     device: &'static device::Table,
+    verifier: &'static verify::Table,
 }
 
-const TABLE: &Table = &Table { begin, end, workers, parallel_for, device: &device::TABLE };
+const TABLE: &Table =
+    &Table { begin, end, workers, parallel_for, device: &device::TABLE, verifier: &verify::TABLE };
 
 /// Replaces the stub's common symbol when the runtime is linked in.
 #[unsafe(export_name = "__docc_v1_runtime")]

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::{errno, float};
 
 /// What the calling thread gets back when an entry point returns.
+#[derive(Clone)]
 pub struct Ambient {
     pub errno: c_int,
     pub float: float::Environment,

@@ -33,4 +33,5 @@ mod schedule;
 mod signals;
 mod team;
 mod trace;
+mod verify;
 mod worker;

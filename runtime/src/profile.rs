@@ -24,7 +24,8 @@ static LEDGER: Slot<Ledger> = Slot::new();
 static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
 pub fn read_setting() {
-    let is_asked = std::env::var("DOCC_PROFILE").is_ok_and(|value| value.parse() == Ok(1));
+    let is_on = |name| std::env::var(name).is_ok_and(|value| value == "1");
+    let is_asked = is_on("DOCC_PROFILE") || is_on("DOCC_VERIFY");
     let is_traced = std::env::var_os("DOCC_TRACE").is_some_and(|value| !value.is_empty());
     IS_SILENT.store(is_traced && !is_asked, Ordering::Relaxed);
 }
@@ -46,6 +47,10 @@ struct Counts {
     refusals: Vec<(CString, u64)>,
     usage: Usage,
     device: &'static str,
+    /// Under `DOCC_VERIFY`.
+    same_calls: u64,
+    different_calls: u64,
+    unverified: Option<CString>,
 }
 
 /// What calls that succeeded on a device did there.
@@ -82,6 +87,22 @@ pub fn record(state: &AtomicPtr<Record>, label: impl FnOnce() -> String) -> &'st
 }
 
 impl Record {
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// Returns whether no call before this one differed.
+    pub fn count_verified(&self, is_same: bool) -> bool {
+        let counts = &mut *lock(&self.counts);
+        let is_first = counts.different_calls == 0;
+        *if is_same { &mut counts.same_calls } else { &mut counts.different_calls } += 1;
+        is_first
+    }
+
+    pub fn note_unverified(&self, obstacle: &CStr) {
+        lock(&self.counts).unverified.get_or_insert_with(|| obstacle.into());
+    }
+
     pub fn count_optimised(&self, nanoseconds: u64) {
         let mut counts = lock(&self.counts);
         counts.optimised_calls += 1;
@@ -145,6 +166,15 @@ impl Counts {
         offloaded.into_iter().chain(self.refused("host"))
     }
 
+    fn verification(&self) -> impl Iterator<Item = String> {
+        let (same, different) = (self.same_calls, self.different_calls);
+        let compared =
+            (same + different > 0).then(|| format!("verified, same={same} different={different}"));
+        let skipped =
+            self.unverified.iter().map(|why| format!("not verified ({})", why.to_string_lossy()));
+        compared.into_iter().chain(skipped)
+    }
+
     fn refused(&self, path: &str) -> impl Iterator<Item = String> {
         self.refusals.iter().map(move |(refusal, calls)| {
             format!("{path} ({}), calls={calls}", refusal.to_string_lossy())
@@ -171,6 +201,7 @@ pub fn report() {
         } else {
             counts.paths().for_each(print);
         }
+        counts.verification().for_each(print);
     }
 }
 

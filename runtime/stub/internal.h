@@ -20,6 +20,15 @@ WEAK long write(int file, const void *bytes, size_t count);
 
 enum { AT_SECURE = 23 };
 
+/* Mirrors `Table` in src/verify/mod.rs. */
+struct docc_verifier {
+  struct docc_check *(*begin)(struct docc_region *region, const char *obstacle, int32_t sets_errno);
+  int32_t (*store)(struct docc_check *check, const struct docc_store *site, void *at, int64_t bytes,
+                   void *object);
+  void (*undo)(struct docc_check *check);
+  void (*end)(struct docc_check *check, int32_t has_run);
+};
+
 /* Mirrors `Table` in src/abi.rs. Each entry preserves errno, and counts what it does for the
  * region it is given, which is null unless profiling. */
 struct docc_runtime {
@@ -30,6 +39,7 @@ struct docc_runtime {
   int32_t (*parallel_for)(struct docc_region *region, docc_body *body, void *context,
                           int64_t begin, int64_t end, int64_t workers, uint32_t flags);
   const struct docc_device_runtime *device;
+  const struct docc_verifier *verifier;
 };
 
 extern __attribute__((visibility("hidden"))) const struct docc_runtime *__docc_v1_runtime;

@@ -27,6 +27,7 @@ int64_t __docc_v1_gate = DOCC_DEFAULT_MIN_WORK;
 int64_t __docc_v1_work_done = 0;
 int32_t __docc_v1_started = 0;
 int32_t __docc_v1_profiling = 0;
+int32_t __docc_v1_verifying = 0;
 int32_t __docc_v1_mandatory = 0;
 int32_t __docc_v1_no_runtime = 0;
 
@@ -72,16 +73,23 @@ INLINE void read_min_work(void) {
     __docc_v1_min_work = value;
 }
 
-INLINE void read_profile(void) {
-  const char *trace = getenv("DOCC_TRACE"), *text = getenv("DOCC_PROFILE");
-  __docc_v1_profiling = trace && *trace;
+/* 0 or 1, or -1 for anything else. */
+INLINE int read_switch(const char *name) {
+  const char *text = getenv(name);
   if (!text || !*text)
-    return;
-  int64_t value = parse_count(text);
-  if (value == 1)
-    __docc_v1_profiling = 1;
-  else if (value != 0)
+    return 0;
+  return (*text == '0' || *text == '1') && !text[1] ? *text - '0' : -1;
+}
+
+INLINE void read_profile(void) {
+  const char *trace = getenv("DOCC_TRACE");
+  int profile = read_switch("DOCC_PROFILE"), verify = read_switch("DOCC_VERIFY");
+  if (profile < 0)
     SAY("DOCC_PROFILE must be 0 or 1; not profiling");
+  if (verify < 0)
+    SAY("DOCC_VERIFY must be 0 or 1; not verifying");
+  __docc_v1_verifying = verify > 0;
+  __docc_v1_profiling = profile > 0 || verify > 0 || (trace && *trace);
 }
 
 /* The runtime reads the other values, and reports a wrong one. */
@@ -169,6 +177,24 @@ void __docc_v1_end(struct docc_region *region, uint64_t begun, int64_t workers,
   const struct docc_runtime *runtime = __docc_v1_profiling ? find_runtime(region) : NULL;
   if (runtime)
     runtime->end(region, begun, refusal);
+}
+
+struct docc_check *__docc_v1_verify(struct docc_region *region, const char *obstacle,
+                                    int32_t sets_errno) {
+  const struct docc_runtime *runtime = __docc_v1_verifying ? find_runtime(region) : NULL;
+  return runtime ? runtime->verifier->begin(region, obstacle, sets_errno) : NULL;
+}
+
+int32_t __docc_v1_verify_store(struct docc_check *check, const struct docc_store *site, void *at,
+                               int64_t bytes, void *object) {
+  return __docc_v1_runtime->verifier->store(check, site, at, bytes, object);
+}
+
+void __docc_v1_verify_undo(struct docc_check *check) { __docc_v1_runtime->verifier->undo(check); }
+
+void __docc_v1_verified(struct docc_check *check, int32_t has_run) {
+  if (check)
+    __docc_v1_runtime->verifier->end(check, has_run);
 }
 
 /* The first optimised calls fault in fresh code and buffers, and the first fork starts libomp,

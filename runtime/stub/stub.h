@@ -65,6 +65,23 @@ void __docc_v1_claim(int64_t *counter, int64_t *taken);
 void __docc_v1_report(int64_t *counter, int64_t value);
 void __docc_v1_wait(int64_t *counter, int64_t value);
 
+/* DOCC_VERIFY. Once its guard has passed, a region asks for a check, or gives the `obstacle` to one.
+ * If it gets one, it runs its reference, which ends with `undo`, and then its body. */
+struct docc_check;
+struct docc_check *__docc_v1_verify(struct docc_region *region, const char *obstacle,
+                                    int32_t sets_errno);
+struct docc_store {
+  const char *what; /* the array and the line */
+  uint32_t lane_bytes, is_float;
+};
+/* Comes before each store of the reference, which gives up on 0. `object` is the one array that all
+ * of the site's stores go to, or null. With no site, the bytes are an array of the reference's own. */
+int32_t __docc_v1_verify_store(struct docc_check *check, const struct docc_store *site, void *at,
+                               int64_t bytes, void *object);
+void __docc_v1_verify_undo(struct docc_check *check);
+/* Ends a check, which may be null. */
+void __docc_v1_verified(struct docc_check *check, int32_t has_run);
+
 /* Heap memory aligned to 64 bytes, or null. `work` is that of the call that will use it. */
 void *__docc_v1_allocate(int64_t bytes, int64_t work);
 void __docc_v1_release(void *memory);

@@ -10,6 +10,7 @@ mod loaded;
 mod machine;
 mod measure;
 mod report;
+mod scaling;
 mod select;
 mod sizes;
 mod statistics;
@@ -54,6 +55,9 @@ pub struct Options {
     /// Compare docc's square products with those of OpenBLAS, which pip fetches
     #[arg(long, group = "mode", conflicts_with_all = ["names", "level"])]
     blas: bool,
+    /// Run nothing, and show how docc's compile time and memory grow with the number of functions
+    #[arg(long, group = "mode", conflicts_with = "names")]
+    scaling: bool,
     /// The flags that every compiler gets
     #[arg(long, value_enum, default_value = "3")]
     level: Level,
@@ -94,6 +98,8 @@ pub fn run(options: &Options) -> Result<()> {
         sizes::run(&programs, flags)
     } else if options.loaded {
         loaded::run(&programs, flags, rounds)
+    } else if options.scaling {
+        scaling::run(flags, rounds)
     } else if options.blas {
         blas::run(rounds)
     } else {

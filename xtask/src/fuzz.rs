@@ -20,6 +20,9 @@ pub struct Options {
     /// Offload their loops to the stand-in for a Tenstorrent card
     #[arg(long, conflicts_with = "gpu")]
     tenstorrent: bool,
+    /// Take Csmith's programs in place of our own
+    #[arg(long, conflicts_with_all = ["gpu", "tenstorrent"])]
+    csmith: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -31,6 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
     let target = match (options.gpu, options.tenstorrent) {
         (true, _) => fuzz::Target::Gpu,
         (_, true) => fuzz::Target::Tenstorrent,
+        _ if options.csmith => fuzz::Target::Csmith,
         _ => fuzz::Target::Host,
     };
     let keep_dir = layout::target_dir().join("fuzz");

@@ -9,10 +9,12 @@ mod gpu_bundle;
 mod install;
 mod package;
 mod progress;
+mod projects;
 mod setup;
 mod shell;
 mod table;
 mod test;
+mod usage;
 
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -44,6 +46,8 @@ enum Task {
     Bench(bench::Options),
     /// Compare docc with clang on random programs
     Fuzz(fuzz::Options),
+    /// Build real projects from Debian's sources with docc, and run their tests
+    Projects(projects::Options),
     /// Make a folder that checks and times the CUDA target on a machine with a GPU
     GpuBundle(gpu_bundle::Options),
     /// Make a Debian package and a tarball in target/package
@@ -82,6 +86,9 @@ fn run(cli: Cli) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Projects(options) => {
+            shell::build_docc().and_then(|()| projects::run(&options, !cli.no_setup))
+        }
         Task::GpuBundle(options) => gpu_bundle::run(&options),
         Task::Package => build_and_package(),
         Task::Install { prefix } => build_and_install(&prefix),

@@ -27,13 +27,21 @@ const PACKAGES: &[(&str, &str)] = &[
     ("libtool", "the same"),
     ("meson", "tests under Meson and Ninja"),
     ("ccache", "tests under a compiler cache"),
+    ("mpich", "tests with two MPI ranks"),
+    ("libmpich-dev", "the same"),
+    ("csmith", "random programs"),
+    ("libcsmith-dev", "their headers"),
     ("pkg-config", "tests of its file"),
     ("chromium", "tests of the report's page"),
     ("shellcheck", "checks of the shell scripts"),
 ];
 
 pub fn install_missing_packages() -> Result<()> {
-    let missing: Vec<_> = PACKAGES.iter().filter(|(name, _)| !is_installed(name)).collect();
+    install_missing(PACKAGES)
+}
+
+pub fn install_missing(packages: &[(&str, &str)]) -> Result<()> {
+    let missing: Vec<_> = packages.iter().filter(|(name, _)| !is_installed(name)).collect();
     if missing.is_empty() {
         return Ok(());
     }

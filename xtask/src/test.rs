@@ -8,8 +8,8 @@ use std::process::Command;
 use anyhow::Result;
 use docc_integration::layout;
 
-use crate::setup;
 use crate::shell::{self, cargo};
+use crate::{projects, setup};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -31,7 +31,8 @@ pub fn run(options: &Options) -> Result<()> {
     if options.full {
         tests.env("DOCC_TEST_FULL", "1");
     }
-    shell::run(&mut tests)
+    shell::run(&mut tests)?;
+    projects::run(&projects::Options::only(projects::QUICK), false)
 }
 
 fn shellcheck() -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! A seed fixes a program, its flags and its thread count, so a failure can always be run again.
 
+mod csmith;
 mod dice;
 mod generate;
 mod idioms;
@@ -30,6 +31,8 @@ const IRREGULAR_PERIOD: u64 = 6;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     Host,
+    /// The host, with Csmith's programs in place of ours.
+    Csmith,
     Gpu,
     Tenstorrent,
 }

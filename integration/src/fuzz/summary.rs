@@ -13,6 +13,10 @@ const FAILURES_SHOWN: usize = 20;
 #[derive(Debug, Default)]
 pub struct Summary {
     pub programs: u64,
+    /// Not among those: clang's own build never ended.
+    pub endless: u64,
+    /// Regions that `DOCC_VERIFY` compared, and those that it could not.
+    pub verified: [u64; 2],
     /// In order of seed.
     pub failures: Vec<Failure>,
     /// Differences that go away when clang does not vectorise, and so are not docc's doing.
@@ -39,11 +43,13 @@ impl Summary {
     }
 
     pub(super) fn add(&mut self, outcome: Outcome) {
-        self.programs += 1;
+        self.programs += u64::from(!matches!(outcome, Outcome::Endless));
         match outcome {
+            Outcome::Endless => self.endless += 1,
             Outcome::Failed(failure) => insert_by_seed(&mut self.failures, failure),
             Outcome::ClangErred(failure) => insert_by_seed(&mut self.clang_errors, failure),
-            Outcome::Agreed { remarks, profile, techniques } => {
+            Outcome::Agreed { remarks, profile, techniques, verified } => {
+                self.verified = [0, 1].map(|kind| self.verified[kind] + verified[kind]);
                 for name in techniques {
                     *self.techniques.entry(name).or_default() += 1;
                 }
@@ -85,7 +91,11 @@ impl fmt::Display for Summary {
         for (name, count) in self.techniques() {
             writeln!(f, "{name:<28} {count:>9}")?;
         }
-        writeln!(f)?;
+        let [compared, skipped] = self.verified;
+        writeln!(f, "\nDOCC_VERIFY compared {compared} regions, and could not compare {skipped}")?;
+        if self.endless > 0 {
+            writeln!(f, "not counted: {} programs that never end", self.endless)?;
+        }
         for error in &self.clang_errors {
             writeln!(f, "not counted: {error}")?;
         }
@@ -112,6 +122,7 @@ mod tests {
             remarks: Vec::new(),
             profile: profile::parse(report).unwrap(),
             techniques: [].into(),
+            verified: [0, 0],
         });
         assert_eq!(summary.regions["Parallel"], Paths { optimised: 2, original: 1 });
     }

@@ -8,12 +8,12 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::dice::Dice;
-use super::{Target, techniques};
+use super::{Target, csmith, techniques};
 use crate::profile::Entry;
 use crate::remarks::Remark;
 use crate::standins::{StandIn, Vendor};
 use crate::tenstorrent::{self, Card};
-use crate::{Compiler, Language, Output, Source, gpu};
+use crate::{Compiler, Language, Output, Source, Status, gpu};
 
 /// A healthy run takes milliseconds, or seconds when threads outnumber the free cores.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,10 +40,13 @@ pub enum Outcome {
         remarks: Vec<Remark>,
         profile: Vec<Entry>,
         techniques: BTreeSet<&'static str>,
+        verified: [u64; 2],
     },
     Failed(Failure),
     /// The outputs differ, but docc's is the one that clang gives when it does not vectorise.
     ClangErred(Failure),
+    /// clang's build of one of Csmith's programs did not end.
+    Endless,
 }
 
 /// How one program is built and run, beyond the flags on its first line.
@@ -54,6 +57,7 @@ struct Settings {
     target: Target,
     vendor: Option<Vendor>,
     threads: usize,
+    is_verified: bool,
 }
 
 impl Settings {
@@ -74,9 +78,11 @@ impl Settings {
         let own_flags = match vendor {
             Some(vendor) => [gpu::flags(vendor)?, vec![gpu::EXACT_FLAG.into()]].concat(),
             None if target == Target::Tenstorrent => vec![tenstorrent::TUNE.into()],
+            // It has few loops that are worth scheduling.
+            None if target == Target::Csmith && dice.percent(50) => vec!["-docc-roundtrip".into()],
             None => docc_flag.map(String::from).into_iter().collect(),
         };
-        Ok(Self { flags, own_flags, target, vendor, threads })
+        Ok(Self { flags, own_flags, target, vendor, threads, is_verified: dice.percent(50) })
     }
 
     fn docc_flags(&self) -> Vec<&str> {
@@ -86,10 +92,19 @@ impl Settings {
 
 pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
     let settings = Settings::new(seed, target)?;
-    let source = Source::new(Language::C, &super::program(seed))?;
+    let text = if target == Target::Csmith { csmith::program(seed)? } else { super::program(seed) };
+    let source = Source::new(Language::C, &text)?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
-    let (expected, found, agreed) = match observe(&source, &settings) {
+    let patience = if target == Target::Csmith { csmith::PATIENCE } else { TIMEOUT };
+    let expected = match reference(&source, &settings.flags, patience) {
+        Ok(output) if target == Target::Csmith && output.status == Status::TimedOut => {
+            return Ok(Outcome::Endless);
+        }
+        other => other.and_then(Output::succeeded).context("with clang"),
+    };
+    let observed = expected.and_then(|expected| Ok((expected, observe(&source, &settings)?)));
+    let (expected, (found, agreed)) = match observed {
         Ok(observed) => observed,
         Err(error) => return failure(error).map(Outcome::Failed),
     };
@@ -98,7 +113,7 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
 
     // clang 22 vectorises `a[(i + 1) % 8] += b[i]` wrongly when `i` is an `unsigned char`.
     let scalar = [&settings.flags[..], &["-fno-vectorize", "-fno-slp-vectorize"]].concat();
-    if reference(&source, &scalar).is_ok_and(|second| found.same_as(&second).is_ok()) {
+    if reference(&source, &scalar, TIMEOUT).is_ok_and(|second| found.same_as(&second).is_ok()) {
         failure(error.context("clang prints something else when it vectorises"))
             .map(Outcome::ClangErred)
     } else {
@@ -125,16 +140,16 @@ fn keep(
     Ok(Failure { seed, reason, path })
 }
 
-fn reference(source: &Source, flags: &[&str]) -> Result<Output> {
-    Compiler::Clang.build(source, flags)?.run().timeout(TIMEOUT).output()?.succeeded()
+fn reference(source: &Source, flags: &[&str], patience: Duration) -> Result<Output> {
+    Compiler::Clang.build(source, flags)?.run().timeout(patience).output()
 }
 
-/// What clang's build and docc's build do, and the outcome should they agree.
-fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outcome)> {
-    let expected = reference(source, &settings.flags).context("with clang")?;
+/// What docc's build does, and the outcome should clang's agree.
+fn observe(source: &Source, settings: &Settings) -> Result<(Output, Outcome)> {
     let executable =
         Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
     let run = executable.run().threads(settings.threads).any_size().profiled();
+    let run = if settings.is_verified { run.verified() } else { run };
     let found = match settings.vendor {
         Some(vendor) => StandIn::new(vendor)?.output(run.timeout(TIMEOUT))?.0,
         None if settings.target == Target::Tenstorrent => Card::stand_in()?.output(run)?,
@@ -143,8 +158,14 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Output, Outc
     let (remarks, profile) = (executable.remarks()?, found.profile()?);
     let fault = profile.iter().find(|entry| entry.route.is_driver_fault());
     ensure!(fault.is_none(), "the device failed: {fault:?}");
+    let alarm = found.stderr.lines().find(|line| line.contains(": DIFFERENCE "));
+    ensure!(alarm.is_none(), "DOCC_VERIFY says: {}", alarm.unwrap_or_default());
+    let verified = found.stderr.lines().filter(|line| line.contains(": verified, ")).count() as u64;
+    let is_skipped =
+        |line: &&str| line.contains(": not verified (") && !line.contains(": Roundtrip: ");
+    let unverified = found.stderr.lines().filter(is_skipped).count() as u64;
     let techniques = techniques::that_ran(&remarks, &profile);
-    Ok((expected, found, Outcome::Agreed { remarks, profile, techniques }))
+    Ok((found, Outcome::Agreed { remarks, profile, techniques, verified: [verified, unverified] }))
 }
 
 /// The kernel and call whose line is the first to differ or to be missing.
@@ -171,7 +192,7 @@ fn commands(path: &Path, source: &Source, settings: &Settings) -> String {
     };
     format!(
         "{}\n{}\n./by-clang > expected.txt\n\
-         OMP_NUM_THREADS={} DOCC_MIN_WORK=0 DOCC_PROFILE=1 ./by-docc | diff expected.txt -",
+         OMP_NUM_THREADS={} DOCC_MIN_WORK=0 DOCC_PROFILE=1 DOCC_VERIFY={} ./by-docc | diff expected.txt -",
         build(Compiler::Clang, &settings.flags, "by-clang"),
         build(
             Compiler::Docc,
@@ -179,13 +200,13 @@ fn commands(path: &Path, source: &Source, settings: &Settings) -> String {
             "by-docc"
         ),
         settings.threads,
+        u8::from(settings.is_verified),
     )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Status;
 
     fn printing(text: &str) -> Output {
         let (stdout, stderr) = (text.into(), String::new());

@@ -120,3 +120,41 @@ fn each_way_of_linking_gives_clangs_output() {
         }
     }
 }
+
+#[test]
+fn mpi_ranks_keep_to_their_own_cores() {
+    let prefix = Prefix::new();
+    let program = r#"#define _GNU_SOURCE
+        #include <dirent.h>
+        #include <mpi.h>
+        #include <sched.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        double a[5000], total(int, double *);
+        int main(int count, char **words) {
+          MPI_Init(&count, &words);
+          cpu_set_t own, used;
+          sched_getaffinity(0, sizeof own, &own);
+          double mine = total(5000, a), both;
+          int strays = 0;
+          DIR *threads = opendir("/proc/self/task");
+          for (struct dirent *one; (one = readdir(threads));)
+            if (atoi(one->d_name) && !sched_getaffinity(atoi(one->d_name), sizeof used, &used))
+              CPU_OR(&used, &used, &own), strays += !CPU_EQUAL(&used, &own);
+          MPI_Allreduce(&mine, &both, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+          printf("%g on %d CPU, %d strays\n", both, CPU_COUNT(&own), strays);
+          MPI_Finalize();
+        }"#;
+    std::fs::write(prefix.scratch("ranks.c"), program).unwrap();
+    let output = shell(
+        &prefix,
+        r#"MPICH_CC=docc-cc mpicc.mpich -O2 -docc-strict ranks.c "$PROJECT/kernel.c" -o ranks
+        export DOCC_MIN_WORK=0 DOCC_PROFILE=1 UCX_TLS=self,sm; unset OMP_NUM_THREADS
+        mpiexec.mpich -launcher fork -hosts localhost -n 2 -bind-to hwthread ./ranks
+        mpiexec.mpich -launcher fork -hosts localhost -n 2 -bind-to hwthread -genv OMP_NUM_THREADS 3 ./ranks"#,
+    );
+    assert_eq!(output.stdout_text(), "9998 on 1 CPU, 0 strays\n".repeat(4));
+    for team in ["threads=1 (the affinity mask allows one CPU)", "threads=3"] {
+        assert_eq!(output.stderr.matches(team).count(), 2, "{}", output.stderr);
+    }
+}

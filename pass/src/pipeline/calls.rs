@@ -27,7 +27,7 @@ fn summary(operation: &Operation) -> Option<Summary> {
     }
 }
 
-fn is_mark(operation: &Operation) -> bool {
+pub fn is_mark(operation: &Operation) -> bool {
     operation.callee().is_some_and(|name| name == Call::WRITTEN)
 }
 
