@@ -26,6 +26,8 @@ const BUILT: &[(&str, &str)] = &[
 const DATA_FILES: &[(&str, &str)] = &[
     ("README.md", "share/doc/docc/README.md"),
     ("docs", "share/doc/docc/docs"),
+    // Not under share/doc, which slim systems leave out.
+    ("integration/examples/demo.c", "share/docc/examples/demo.c"),
     ("plugin/cmake/sdfglibConfig.cmake", "lib/cmake/sdfglib/sdfglibConfig.cmake"),
     ("plugin/include", "include"),
     ("sdfg/schema", "share/docc"),

@@ -45,3 +45,16 @@ fn the_doctor_fails_without_clang() {
         shell(&Prefix::new(), "if DOCC_CLANG=no-such-clang docc-tool doctor; then exit 1; fi");
     assert_says(&output.stdout_text(), &["sequential: unavailable", "no-such-clang not found"]);
 }
+
+#[test]
+fn the_readmes_first_steps_reach_an_optimised_program_and_its_report() {
+    let readme = std::fs::read_to_string(layout::checkout().join("README.md")).unwrap();
+    let section = readme.split_once("## First steps").unwrap().1;
+    let steps = section.split("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
+    let prefix = Prefix::new();
+    let printed = shell(&prefix, &steps.replace("/usr", "\"$PREFIX\"")).stdout_text();
+    let lines: Vec<&str> = printed.lines().collect();
+    assert_eq!(lines[..3], lines[3..6]);
+    assert_says(&printed, &["in multiply", "ran: optimised", "docc-report.html"]);
+    assert!(prefix.scratch("docc-report.html").is_file());
+}

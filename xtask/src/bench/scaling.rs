@@ -29,12 +29,15 @@ fn source(functions: usize) -> Result<Source> {
 }
 
 pub fn run(flags: &[&str], rounds: usize) -> Result<()> {
-    let mut table = Table::new(["Functions", "clang (s)", "docc adds (s)", "clang (MB)", "docc adds (MB)"]);
+    let mut table =
+        Table::new(["Functions", "clang (s)", "docc adds (s)", "clang (MB)", "docc adds (MB)"]);
     let mut added = Vec::new();
     for count in COUNTS {
         let (source, mut least) = (source(count)?, [[f64::INFINITY; 2]; 2]);
         for _ in 0..rounds {
-            for (contender, [seconds, megabytes]) in [Contender::CLANG, Contender::DOCC].iter().zip(&mut least) {
+            for (contender, [seconds, megabytes]) in
+                [Contender::CLANG, Contender::DOCC].iter().zip(&mut least)
+            {
                 let cost = contender.cost(&source, flags)?;
                 (*seconds, *megabytes) = (seconds.min(cost.seconds), megabytes.min(cost.megabytes));
             }
@@ -46,6 +49,8 @@ pub fn run(flags: &[&str], rounds: usize) -> Result<()> {
         added.push(extra);
     }
     let [time, memory] = [0, 1].map(|kind| added[1][kind] / added[0][kind]);
-    println!("\n{table}\ndocc's share grows {time:.1}-fold in time, and {memory:.1}-fold in memory.");
+    println!(
+        "\n{table}\ndocc's share grows {time:.1}-fold in time, and {memory:.1}-fold in memory."
+    );
     Ok(())
 }

@@ -113,7 +113,10 @@ fn try_project(
     }
 
     let mut test = |build: &Build, min_work| match build.test(min_work) {
-        Ok(()) => Ok(row.push("passed".into())),
+        Ok(()) => {
+            row.push("passed".into());
+            Ok(())
+        }
         Err(error) if clang.test("").is_err() => Err(error.context("they fail with clang too")),
         Err(error) => Err(error),
     };
