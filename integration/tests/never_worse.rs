@@ -106,7 +106,8 @@ fn generated_code_names_the_users_lines() {
 
     let disassembly = run("llvm-objdump-22", &["--disassemble", "--line-numbers"]);
     let generated = disassembly.split("\n\n").filter(|function| {
-        function.lines().next().is_some_and(|heading| heading.contains("<scale.docc"))
+        let heading = function.lines().next().unwrap_or_default();
+        heading.contains("<scale.docc") && !heading.contains(".reference")
     });
     let generated: Vec<_> = generated.flat_map(str::lines).collect();
     let lines: BTreeSet<u32> =

@@ -89,7 +89,8 @@ const REORDERED: &str = r#"#include "check.h"
       double *a = calloc(9000, 8), sums[9];
       for (int i = 1; i < 1000; i++) a[2000 + i] = 1;
       a[2000] = 1e17;
-      totals(9, 1000, a, sums), totals(9, 1000, a, sums), total(9000, a);
+      totals(9, 1000, a, sums), totals(9, 1000, a, sums);
+      return total(9000, a) < 0;
     }"#;
 
 #[test]

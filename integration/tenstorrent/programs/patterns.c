@@ -67,7 +67,7 @@ __attribute__((noinline)) void scratch(int n, const uint32_t *a, uint64_t *out) 
 
 __attribute__((noinline)) void roots(int n, const double *x, double *y) {
   for (int i = 0; i < n; i++) // device: one kernel
-    y[i] = sqrt(x[i]) + floor(x[i] * 9) + round(x[i] * 5) + (float)(unsigned)(x[i] * x[i] * 1e9);
+    y[i] = sqrt(x[i]) + floor(x[i] * 9) + round(x[i] * 5) + (float)(unsigned)(x[i] * x[i] * 1e8);
 }
 
 __attribute__((noinline)) void exponentials(int n, const double *x, double *y) {

@@ -100,9 +100,14 @@ fn pkg_config_gives_plain_clang_the_plugin() {
 #[test]
 fn each_way_of_linking_gives_clangs_output() {
     let prefix = Prefix::new();
-    for flags in
-        ["-static", "-flto=thin", "-g -fsanitize=address,undefined", "--coverage", "-fopenmp"]
-    {
+    for flags in [
+        "-static",
+        "-flto=thin",
+        "-g -fsanitize=address",
+        "-fsanitize=undefined",
+        "--coverage",
+        "-fopenmp",
+    ] {
         shell(
             &prefix,
             &format!(
@@ -111,8 +116,8 @@ fn each_way_of_linking_gives_clangs_output() {
                 docc-cpp $flags "$PROJECT/main.cpp" kernel.o -o program"#
             ),
         );
-        if flags == "-static" {
-            // Such a program loads no runtime, and so has one thread.
+        if matches!(flags, "-static" | "-fsanitize=undefined") {
+            // The first loads no runtime, and the checks of the second keep the loop serial.
             let output = Run::new(&prefix.scratch("program")).any_size().output().unwrap();
             assert_eq!(output.stdout_text(), "0x1.3875555555555p+12\n");
         } else {
