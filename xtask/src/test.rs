@@ -26,7 +26,8 @@ pub fn run(options: &Options) -> Result<()> {
     shellcheck()?;
     shell::run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     // `cargo test` alone would not build the shared libraries that the end-to-end tests load.
-    shell::run(&mut cargo(&["build", "--release", "--workspace"]))?;
+    // Without `--all-targets`, the tests' dependencies would then have everything built again.
+    shell::run(&mut cargo(&["build", "--release", "--workspace", "--all-targets"]))?;
     let mut tests = cargo(&["test", "--release", "--workspace", "--no-fail-fast"]);
     if options.full {
         tests.env("DOCC_TEST_FULL", "1");

@@ -65,7 +65,7 @@ fn a_browser_shows_the_source_as_text_and_draws_the_graphs() {
         "&lt;script&gt;document.title",
         "<code>sum</code>",
         "<div class=\"scope map\"><header>map ",
-        "<g class=\"memlet\"><title>a: ",
+        "<g class=\"memlet\"><title>a[",
     ];
     assert_says(&page, &expected);
     assert!(

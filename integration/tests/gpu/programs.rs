@@ -1,7 +1,6 @@
 //! Every benchmark and hazard prints clang's output on the stand-ins, and the kernels run there.
 //!
-//! By default each meets one vendor and one level, and each kernel both vendors. With
-//! `DOCC_TEST_FULL=1` each meets both of both.
+//! By default each meets one vendor and one level, and with `DOCC_TEST_FULL=1` both of both.
 
 use std::{env, fs};
 
@@ -21,8 +20,7 @@ pub fn trials() -> Result<Vec<Trial>> {
         // By name, so that a new program does not change what the others run.
         let own = [program.name.len() % 2, program.name.len() / 2 % 2];
         for [vendor, level] in [[0, 0], [0, 1], [1, 0], [1, 1]] {
-            let is_opposite = vendor != own[0] && level != own[1];
-            if is_full || [vendor, level] == own || is_opposite && program.suite == Suite::Kernels {
+            if is_full || [vendor, level] == own {
                 let (vendor, level, program) = (VENDORS[vendor], LEVELS[level], program.clone());
                 let name =
                     format!("{}::{}::{vendor:?}{}", program.suite.name(), program.name, level[0]);

@@ -1,10 +1,10 @@
 //! An SDFG as nested boxes, with each block's dataflow graph in SVG.
 
+use super::names::Names;
 use super::page::escape;
-use docc_sdfg::{
-    ContainerId, Memlet, Node, Operand, Operation, OperationKind, Place, Sdfg, Tasklet,
-};
+use docc_sdfg::{ContainerId, Node, Operand, Operation, OperationKind, Place, Sdfg, Tasklet};
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 /// A larger block is listed, since its edges would be a tangle.
 const MAX_OPERATIONS: usize = 24;
@@ -16,45 +16,39 @@ const ROW: usize = 46;
 const GAP: usize = 12;
 
 pub fn draw(sdfg: &Sdfg) -> String {
-    let guard: String = sdfg
-        .assumptions
-        .iter()
-        .map(|one| format!("<span>{}</span>", escape(&one.to_string())))
-        .collect();
-    let guard = if guard.is_empty() {
-        guard
-    } else {
-        scope("guard", "guard", &format!("<pre>{guard}</pre>"))
-    };
-    guard + &nodes(sdfg, &sdfg.body)
+    let names = Names::of(sdfg);
+    let guard = (!sdfg.assumptions.is_empty())
+        .then(|| scope("guard", "guard", &listing(&names, &sdfg.assumptions)));
+    guard.unwrap_or_default() + &nodes(&names, &sdfg.body)
 }
 
 fn scope(class: &str, heading: &str, inside: &str) -> String {
     format!("<div class=\"scope {class}\"><header>{}</header>{inside}</div>", escape(heading))
 }
 
-fn nodes(sdfg: &Sdfg, body: &[Node]) -> String {
+fn listing(names: &Names, items: &[impl Display]) -> String {
+    let lines = items.iter().map(|one| format!("<span>{}</span>", escape(&names.spell(one))));
+    format!("<pre>{}</pre>", lines.collect::<String>())
+}
+
+fn nodes(names: &Names, body: &[Node]) -> String {
     let draw = |node: &Node| match node {
-        Node::Block(operations) if operations.len() > MAX_OPERATIONS => {
-            let lines =
-                operations.iter().map(|one| format!("<span>{}</span>", escape(&one.to_string())));
-            format!("<pre>{}</pre>", lines.collect::<String>())
-        }
-        Node::Block(operations) => Graph::of(sdfg, operations).svg(),
+        Node::Block(operations) if operations.len() > MAX_OPERATIONS => listing(names, operations),
+        Node::Block(operations) => Graph::of(names, operations).svg(),
         Node::Loop(counted) => {
             let class = if counted.schedule().is_some() { "map" } else { "loop" };
-            scope(class, &counted.heading(), &nodes(sdfg, &counted.body))
+            scope(class, &names.spell(counted.heading()), &nodes(names, &counted.body))
         }
         Node::While { label, body, .. } => {
-            scope("loop", &format!("while {label}"), &nodes(sdfg, body))
+            scope("loop", &format!("while {label}"), &nodes(names, body))
         }
         Node::Sequence { label, body } => {
-            scope("branch", &format!("sequence {label}"), &nodes(sdfg, body))
+            scope("branch", &format!("sequence {label}"), &nodes(names, body))
         }
         Node::IfElse { condition, then, otherwise } => {
             let other =
-                (!otherwise.is_empty()).then(|| scope("branch", "else", &nodes(sdfg, otherwise)));
-            scope("branch", &format!("if {condition}"), &nodes(sdfg, then))
+                (!otherwise.is_empty()).then(|| scope("branch", "else", &nodes(names, otherwise)));
+            scope("branch", &format!("if {}", names.spell(condition)), &nodes(names, then))
                 + &other.unwrap_or_default()
         }
         Node::Break(label) => format!("<pre>break {label}</pre>"),
@@ -76,19 +70,15 @@ struct Vertex {
 struct Graph(Vec<Vertex>);
 
 impl Graph {
-    fn of(sdfg: &Sdfg, operations: &[Operation]) -> Graph {
+    fn of(names: &Names, operations: &[Operation]) -> Graph {
         let (mut graph, mut latest) = (Graph::default(), BTreeMap::<ContainerId, usize>::new());
-        let named = |memlet: &Memlet| match sdfg.containers[memlet.base].name.as_str() {
-            "" => memlet.to_string(),
-            name => format!("{name}: {memlet}"),
-        };
         for operation in operations {
             let mut source = |input: &Operand| match input {
-                Operand::Scalar(id) => {
-                    *latest.entry(*id).or_insert_with(|| graph.add(id.to_string(), "value", vec![]))
-                }
-                Operand::Memory(memlet) => graph.add(named(memlet), "memlet", vec![]),
-                other => graph.add(other.to_string(), "value", vec![]),
+                Operand::Scalar(id) => *latest
+                    .entry(*id)
+                    .or_insert_with(|| graph.add(names.spell(id), "value", vec![])),
+                Operand::Memory(memlet) => graph.add(names.spell(memlet), "memlet", vec![]),
+                other => graph.add(names.spell(other), "value", vec![]),
             };
             let mut sources: Vec<usize> = operation.inputs.iter().map(&mut source).collect();
             if operation.as_tasklet() != Some(&Tasklet::Copy) {
@@ -96,9 +86,11 @@ impl Graph {
             }
             match &operation.output {
                 Some(Place::Scalar(id)) => {
-                    _ = latest.insert(*id, graph.add(id.to_string(), "value", sources))
+                    _ = latest.insert(*id, graph.add(names.spell(id), "value", sources))
                 }
-                Some(Place::Memory(memlet)) => _ = graph.add(named(memlet), "memlet", sources),
+                Some(Place::Memory(memlet)) => {
+                    _ = graph.add(names.spell(memlet), "memlet", sources)
+                }
                 None => {}
             }
         }

@@ -2,6 +2,7 @@
 
 mod build;
 mod drawing;
+mod names;
 mod page;
 mod profile;
 

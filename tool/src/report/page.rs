@@ -96,8 +96,9 @@ fn listing(build: &Build, path: &str, loops: &[(usize, &Loop)]) -> String {
     for (&line, here) in &by_line {
         let next =
             by_line.range(line.saturating_add(1)..).next().map_or(u32::MAX, |(&next, _)| next);
-        let (start, end) =
-            (line.saturating_sub(BEFORE).max(shown), line.saturating_add(AFTER).min(next));
+        let start = line.saturating_sub(BEFORE).max(shown);
+        let end =
+            line.saturating_add(AFTER).min(next.saturating_sub(BEFORE)).max(line.saturating_add(1));
         let gap = if start > shown { "<hr>" } else { "" };
         let marked = class(here.iter().any(|(_, one)| one.is_optimised()));
         let notes: String = here.iter().map(|&(rank, one)| notes(rank, one)).collect();
