@@ -1,6 +1,6 @@
 //! The runtime's stub, which every object with a region carries. See `runtime/stub/stub.h`.
 
-use docc_llvm::{Attribute, AttributeSlot, Linkage, Module};
+use docc_llvm::{Attribute, AttributeSlot, Function, Linkage, Module};
 
 /// A library node may call the stub from a function that has no region.
 const PREFIX: &str = "__docc_v1_";
@@ -48,6 +48,7 @@ fn link_if_called(module: Module, prefix: &str, bitcode: &[u8]) -> Result<bool, 
             // Inlined, its stores would belie what a region declares of its memory effects.
             if !function.value().is_declaration() {
                 function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+                spare_second_optimisation(*function);
             }
         }
         for global in functions.into_iter().map(|function| function.value()).chain(stub.variables())
@@ -58,4 +59,13 @@ fn link_if_called(module: Module, prefix: &str, bitcode: &[u8]) -> Result<bool, 
         }
     })?;
     Ok(true)
+}
+
+/// The bitcode is optimised already, and every object with a region would pay to do that again.
+/// Only the checks of rows run long enough to want the best machine code.
+fn spare_second_optimisation(function: Function) {
+    if !function.name().contains("rows") {
+        function.value().remove_attribute("optsize");
+        function.add_attribute(AttributeSlot::Function, &Attribute::flag("optnone"));
+    }
 }

@@ -68,7 +68,7 @@ pub fn lift(
     lifter.record_alias_facts();
     let Lifter { mut sdfg, arguments, prologue, shared_allocas, class_examples, .. } = lifter;
     let type_tags = class_examples.iter().filter_map(|access| access.metadata("tbaa")).collect();
-    sdfg.body = tidy([vec![Node::Block(prologue)], body].concat());
+    sdfg.body = tidy([Node::Block(prologue)].into_iter().chain(body).collect());
     sdfg.is_vouched_for =
         is_vouched_for && shared_allocas.is_empty() && !may_share_locals(flow, root, &arguments);
     sdfg.results = vec![Type::Int(32)];

@@ -12,6 +12,7 @@ use docc_sdfg::{
     Operation, OperationKind, Tasklet, Type,
 };
 use std::collections::{HashMap, HashSet};
+use std::iter::once;
 
 pub struct Structurer<'a, 'b> {
     lifter: &'a mut Lifter<'b>,
@@ -100,9 +101,11 @@ impl Structurer<'_, '_> {
                 },
             }
         }
+        // Nothing further on could save the loop.
+        self.lifter.opaque.clone().map_or(Ok(()), Err)?;
         let branches = self.terminator(block, terminator, &mut operations)?;
         let merges = self.merges.remove(&block).unwrap_or_default();
-        Ok([vec![Node::Block(operations)], self.followed_by(branches, merges)?].concat())
+        Ok(once(Node::Block(operations)).chain(self.followed_by(branches, merges)?).collect())
     }
 
     fn followed_by(&mut self, mut nodes: Vec<Node>, blocks: Vec<Block>) -> Lifted<Vec<Node>> {
@@ -144,7 +147,7 @@ impl Structurer<'_, '_> {
             Some(&label) => vec![Node::Break(label)],
             None => self.subtree(to)?,
         };
-        Ok([vec![copies], next].concat())
+        Ok(once(copies).chain(next).collect())
     }
 
     /// Phis are set all at once, so one that feeds another is saved first.

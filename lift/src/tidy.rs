@@ -2,6 +2,7 @@
 
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{Label, Node};
+use std::iter::once;
 
 pub fn tidy(body: Vec<Node>) -> Vec<Node> {
     tidy_before(body, &[])
@@ -37,9 +38,9 @@ fn tidy_node(node: Node, implied: &[Node]) -> Vec<Node> {
             let (then, otherwise) = (tidy_before(then, implied), tidy_before(otherwise, implied));
             let leaves = |branch: &[Node]| branch.last().is_some_and(Node::is_jump);
             if leaves(&otherwise) && (!leaves(&then) || otherwise.len() <= then.len()) {
-                [vec![Node::when(condition.negate(), otherwise)], then].concat()
+                once(Node::when(condition.negate(), otherwise)).chain(then).collect()
             } else if leaves(&then) {
-                [vec![Node::when(condition, then)], otherwise].concat()
+                once(Node::when(condition, then)).chain(otherwise).collect()
             } else if then.is_empty() {
                 vec![Node::when(condition.negate(), otherwise)]
             } else {

@@ -46,7 +46,7 @@ pub use loaded_bounds::raise_hopefully;
 pub use overlap::{
     separate_looking_ahead, separate_objects, separate_objects_and_rows, separate_without_in_place,
 };
-pub use raise::raise;
+pub use raise::{raise, require_countable_shape, why_uncounted};
 pub use refusal::{Refusal, describe, require_known_effects, require_known_effects_or_output};
 pub use rotation::unroll_rotation;
 pub use rounds::has_rounds;

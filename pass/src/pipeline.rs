@@ -92,7 +92,7 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         // Before raising, so that `i < min(a, b)` is a bound.
         ("extrema", |sdfg| infallibly(docc_opt::recognise_extrema, sdfg)),
         ("tests", |sdfg| infallibly(exits::spell_out_tests, sdfg)),
-        ("raise", docc_opt::raise_hopefully),
+        ("raise", raise),
         ("calls", |sdfg| calls::refuse_repeated_writes(sdfg)),
         ("allocations", allocations::bound_sizes),
         ("exits", exits::settle_by_conditions),
@@ -107,6 +107,11 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         // After overlap, which may let two pointers be one array.
         ("delinearise", |sdfg| infallibly(docc_opt::delinearise, sdfg)),
     ]
+}
+
+fn raise(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    docc_opt::require_countable_shape(&sdfg.body)?;
+    docc_opt::raise_hopefully(sdfg)
 }
 
 /// An author vouches for one loop. With an iteration peeled off, its inner loops would pass for it.
@@ -236,11 +241,7 @@ fn estimate_work(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     let is_loop = |node: &Node| matches!(node, Node::Loop(_) | Node::While { .. });
     match sdfg.body.iter().find(|node| visit::any_node(std::slice::from_ref(node), &is_loop)) {
         Some(Node::Loop(_)) => {}
-        Some(Node::While { body, .. })
-            if body.iter().filter(|n| visit::escapes(std::slice::from_ref(n))).count() < 2 =>
-        {
-            return Err(Refusal::NotCounted);
-        }
+        Some(Node::While { body, .. }) => return Err(docc_opt::why_uncounted(body)),
         Some(_) => return Err(Refusal::EarlyExit),
         None => return Err(Refusal::TooSmall),
     }

@@ -106,14 +106,15 @@ pub fn available(float: float::Environment) -> Result<Team, Alone> {
     }
 }
 
+/// In CPUs, or 0 until it is read. That takes some tens of microseconds, so it is done once.
+static QUOTA: AtomicU32 = AtomicU32::new(0);
+
 fn why_one_cpu() -> Alone {
-    if CpuSet::current().is_some_and(|own| own.count() > 1) { Alone::Quota } else { Alone::OneCpu }
+    if QUOTA.load(Ordering::Relaxed) == 1 { Alone::Quota } else { Alone::OneCpu }
 }
 
-/// The CPUs that this thread may keep busy. Reading a quota takes some tens of microseconds, so that
-/// is done once.
+/// The CPUs that this thread may keep busy.
 fn usable_cpus(own: CpuSet) -> u32 {
-    static QUOTA: AtomicU32 = AtomicU32::new(0);
     if own.count() > 1 && QUOTA.load(Ordering::Relaxed) == 0 {
         // It is the lesser of the quota and the affinity.
         let usable = std::thread::available_parallelism().map_or(usize::MAX, usize::from);

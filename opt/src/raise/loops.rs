@@ -6,7 +6,7 @@ use super::value::{Address, Integer, Needs, Value};
 use super::{Frame, Raiser};
 use crate::bounds::Range;
 use crate::rounds::Turns;
-use crate::{Variables, liveness};
+use crate::{Refusal, Variables, liveness};
 use docc_sdfg::visit::{self, join_blocks};
 use docc_sdfg::{
     Condition, ContainerId, Expr, Flags, Label, LocationId, Loop, Node, Operand, Operation,
@@ -69,6 +69,28 @@ fn shape(label: Label, body: &[Node]) -> Option<Shape<'_>> {
         tail,
         assigned: visit::assigned(body),
     })
+}
+
+/// Why a `While` around this body is no counted loop.
+pub fn why_uncounted(body: &[Node]) -> Refusal {
+    match body.iter().filter(|node| visit::escapes(std::slice::from_ref(node))).count() {
+        ..2 => Refusal::NotCounted,
+        _ => Refusal::EarlyExit,
+    }
+}
+
+/// Spares the raising of all that is inside a loop whose very shape rules out counting it.
+pub fn require_countable_shape(region: &[Node]) -> Result<(), Refusal> {
+    match region.iter().find(|node| visit::has_loop(std::slice::from_ref(node))) {
+        Some(Node::While { label, body, .. }) if shape(*label, body).is_none() => {
+            Err(why_uncounted(body))
+        }
+        // Each further exit is a break from a sequence around the loop.
+        Some(Node::Sequence { body, .. }) => {
+            require_countable_shape(body).or(Err(Refusal::EarlyExit))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl<'a> Raiser<'a> {

@@ -25,6 +25,7 @@ use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Operand, Operation, S
 use environment::Environment;
 use invariants::Invariants;
 use lengths::RowPointers;
+pub use loops::{require_countable_shape, why_uncounted};
 use std::collections::{BTreeMap, BTreeSet};
 use value::{Needs, Value};
 
