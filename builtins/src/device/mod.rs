@@ -47,6 +47,9 @@ pub trait Device {
 
     fn takes_product(&self, sdfg: &Sdfg, product: &Product) -> bool;
 
+    /// Whether one launch can do a product's independent batches. Otherwise it is given none.
+    fn takes_batches(&self) -> bool;
+
     fn prices<'a>(&self, sdfg: &'a Sdfg, step: &Step) -> Prices<'a>;
 
     /// For the remark.

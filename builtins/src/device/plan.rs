@@ -209,7 +209,9 @@ impl Planner<'_> {
             return None;
         }
         // The grid takes in the innermost batches that are independent and of one length.
-        let in_grid = |batch: &&Loop| batch.is_map() && !batch.bounds_mention(&is_batch);
+        let in_grid = |batch: &&Loop| {
+            self.device.takes_batches() && batch.is_map() && !batch.bounds_mention(&is_batch)
+        };
         let of_host =
             product.batches.len() - product.batches.iter().rev().take_while(in_grid).count();
         let of_host: Vec<Loop> = product.batches.drain(..of_host).collect();

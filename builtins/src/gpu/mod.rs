@@ -95,6 +95,10 @@ impl Device for Kernels<'_> {
         product::fits(sdfg, whole)
     }
 
+    fn takes_batches(&self) -> bool {
+        true
+    }
+
     fn prices<'a>(&self, _: &'a Sdfg, step: &Step) -> Prices<'a> {
         Prices::of_gpu(step)
     }

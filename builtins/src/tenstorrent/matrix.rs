@@ -140,7 +140,8 @@ pub fn launch(
     product: &Product,
     blocking: &Blocking,
 ) {
-    let Product { rows, columns, steps, row_side, column_side, .. } = product;
+    let Product { batches, rows, columns, steps, row_side, column_side, .. } = product;
+    assert!(batches.is_empty(), "the host repeats the launches for each batch");
     let [left, right, result] = [[rows, steps], [steps, columns], [rows, columns]]
         .map(|ranges| Padded::new(builder.sdfg(), ranges));
     for (side, matrix) in [(row_side, &left), (column_side, &right)] {

@@ -78,14 +78,14 @@ impl Offloader for Tenstorrent {
     }
 }
 
-/// The vector unit keeps a sum or an extremum in 32 lanes.
+/// The vector unit keeps a sum, a product or an extremum in 32 lanes.
 fn allow_reordering(sdfg: &mut Sdfg) {
     let mut body = std::mem::take(&mut sdfg.body);
     visit::operations_mut(&mut body, &mut |operation| {
         let folds = matches!(
             operation.as_tasklet(),
             Some(
-                Tasklet::Binary(BinaryOp::FAdd | BinaryOp::FSub)
+                Tasklet::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul)
                     | Tasklet::Math(MathFn::FMulAdd | MathFn::MinNum | MathFn::MaxNum)
             )
         );
@@ -121,7 +121,7 @@ impl Card<'_> {
         let flag = format!("-docc-{PRECISION}={RELAXED}");
         let advice = match self.is_relaxed {
             true => format!(
-                "even with {flag}, the vector unit takes only sums, products and choices of `float`s"
+                "even with {flag}, the vector unit takes only sums, products and choices of `float`s, as many as its registers hold"
             ),
             false => format!(
                 "{flag} lets `float` arithmetic use the vector and matrix units, which round differently"
@@ -139,6 +139,10 @@ impl Device for Card<'_> {
 
     fn takes_product(&self, sdfg: &Sdfg, product: &Product) -> bool {
         self.is_relaxed && matrix::takes(sdfg, product)
+    }
+
+    fn takes_batches(&self) -> bool {
+        false
     }
 
     fn prices<'a>(&self, sdfg: &'a Sdfg, step: &Step) -> Prices<'a> {

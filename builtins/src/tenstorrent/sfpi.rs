@@ -3,10 +3,13 @@
 use super::FLOAT;
 use docc_opt::{Variables, liveness};
 use docc_sdfg::{
-    BinaryOp, Condition, Constant, ContainerId, FloatKind, FloatPredicate, MathFn, Node, Operand,
-    Operation, Sdfg, Tasklet, visit,
+    BinaryOp, Condition, Constant, ContainerId, FloatPredicate, MathFn, Node, Operand, Operation,
+    Sdfg, Tasklet, Type, visit,
 };
 use std::collections::BTreeMap;
+
+/// The unit's programmable constants.
+const CONSTANTS: usize = 3;
 
 /// A vector or a comparison, as C++.
 #[derive(Clone)]
@@ -37,7 +40,8 @@ pub struct Line {
     pub values: BTreeMap<ContainerId, Value>,
     pub statements: Vec<Statement>,
     pub on_host: Vec<Operation>,
-    pub parameters: Variables,
+    /// The host's values. Each has a register of its own, which is set before the rows.
+    pub parameters: Vec<ContainerId>,
     pub has_arithmetic: bool,
 }
 
@@ -111,7 +115,7 @@ impl Line {
         if is_choice {
             self.values.get(&operands[0].as_scalar()?)?;
         } else if *tasklet == Tasklet::Binary(BinaryOp::FDiv) {
-            operands[1] = self.reciprocal(sdfg, &operands[1])?.into();
+            operands.splice(1.., self.reciprocal(sdfg, &operation.inputs[1])?);
         }
         let inputs: Vec<Value> =
             operands.iter().map(|one| self.read(one)).collect::<Option<_>>()?;
@@ -120,22 +124,37 @@ impl Line {
         Some(())
     }
 
-    /// The unit cannot divide.
-    fn reciprocal(&mut self, sdfg: &mut Sdfg, divisor: &Operand) -> Option<ContainerId> {
+    /// The unit cannot divide. It gets two factors, since a huge divisor's reciprocal is subnormal.
+    fn reciprocal(&mut self, sdfg: &mut Sdfg, divisor: &Operand) -> Option<[Operand; 2]> {
         divisor.as_scalar().is_none_or(|id| !self.varying.contains(&id)).then_some(())?;
-        let (inverse, one) =
-            (sdfg.add_variable("", FLOAT), Constant::Bits(FLOAT, FloatKind::Single.one()));
-        let inputs = vec![Operand::Constant(one), divisor.clone()];
-        self.on_host.push(Operation::tasklet(inverse, Tasklet::Binary(BinaryOp::FDiv), inputs));
-        Some(inverse)
+        let number = |value: f32| Operand::Constant(Constant::Bits(FLOAT, value.to_bits().into()));
+        let mut compute = |ty, tasklet, inputs| {
+            let result = sdfg.add_variable("", ty);
+            self.on_host.push(Operation::tasklet(result, tasklet, inputs));
+            Operand::Scalar(result)
+        };
+        let size = compute(FLOAT, Tasklet::Math(MathFn::FAbs), vec![divisor.clone()]);
+        let is_above = Tasklet::CompareFloat(FloatPredicate::Ogt);
+        let is_huge =
+            compute(Type::Int(1), is_above, vec![size, number(f32::MIN_POSITIVE.recip())]);
+        let scale = compute(FLOAT, Tasklet::Select, vec![is_huge, number(0.25), number(1.0)]);
+        let scaled =
+            compute(FLOAT, Tasklet::Binary(BinaryOp::FMul), vec![divisor.clone(), scale.clone()]);
+        Some([compute(FLOAT, Tasklet::Binary(BinaryOp::FDiv), vec![number(1.0), scaled]), scale])
     }
 
     pub fn read(&mut self, operand: &Operand) -> Option<Value> {
         match operand {
             Operand::Scalar(id) if self.varying.contains(id) => self.values.get(id).cloned(),
             Operand::Scalar(id) => {
-                self.parameters.insert(*id);
-                Some(Value::fetched(format!("number({id})")))
+                let index = self.parameters.iter().take_while(|known| *known != id).count();
+                if index == self.parameters.len() {
+                    self.parameters.push(*id);
+                }
+                Some(Value::fetched(match index {
+                    ..CONSTANTS => format!("vFloat(sfpi::vConstFloatPrgm{index})"),
+                    _ => format!("held{index}"),
+                }))
             }
             Operand::Constant(constant) => {
                 Some(Value::fetched(format!("number({})", super::tasklets::constant(constant))))
@@ -162,7 +181,12 @@ impl Line {
             }
             Tasklet::Binary(BinaryOp::FAdd) => format!("{a} + {b}"),
             Tasklet::Binary(BinaryOp::FSub) => format!("{a} - {b}"),
-            Tasklet::Binary(BinaryOp::FMul | BinaryOp::FDiv) => format!("{a} * {b}"),
+            Tasklet::Binary(BinaryOp::FMul) => format!("{a} * {b}"),
+            Tasklet::Binary(BinaryOp::FDiv) => {
+                let times = Tasklet::Binary(BinaryOp::FMul);
+                let unscaled = self.tasklet(&times, &inputs[..2])?;
+                return self.tasklet(&times, &[unscaled, inputs[2].clone()]);
+            }
             Tasklet::FNeg => format!("-{a}"),
             Tasklet::Math(MathFn::FMulAdd | MathFn::Fma) => format!("{a} * {b} + {c}"),
             Tasklet::Math(MathFn::FAbs) => format!("sfpi::abs({a})"),
@@ -205,7 +229,18 @@ impl Line {
             let live = self.statements[..=number].iter().filter(|one| one.last_use >= number);
             live.count() + statement.registers
         };
-        self.statements.iter().enumerate().map(at).max().unwrap_or(0)
+        let held = self.parameters.len().saturating_sub(CONSTANTS);
+        held + self.statements.iter().enumerate().map(at).max().unwrap_or(0)
+    }
+
+    /// SFPI 6.12 takes two loads of different run-time values into one register for the same, and
+    /// replays the first. So no function loads two into one.
+    pub fn set_parameters(&self) -> String {
+        let set = |(index, id)| match index {
+            ..CONSTANTS => format!("  set_constant<{index}>({id});\n"),
+            _ => format!("  const vFloat held{index} = number({id});\n"),
+        };
+        self.parameters.iter().enumerate().map(set).collect()
     }
 }
 

@@ -54,6 +54,7 @@ pub struct Lanes {
     /// With a fold, the last is a mask of the lanes that are iterations.
     inputs: usize,
     outputs: usize,
+    set_parameters: String,
     /// For one row of lanes.
     statements: Vec<String>,
 }
@@ -110,8 +111,9 @@ impl Lanes {
             line.add(text, &[result]);
         }
         (line.pressure() + fold.iter().len() <= REGISTERS).then(|| Lanes {
+            set_parameters: line.set_parameters(),
             on_host: line.on_host,
-            parameters: line.parameters,
+            parameters: line.parameters.into_iter().collect(),
             fold,
             inputs: inputs.len() + fold.iter().len(),
             outputs: outputs.len(),
@@ -126,11 +128,13 @@ impl Lanes {
             (FIRST_OWN_ARGUMENT..).zip(parameters).filter(|(_, id)| self.parameters.contains(id));
         let arguments: String =
             own.map(|(number, id)| format!("  const u32 {id} = argument({number});\n")).collect();
+        let arguments = arguments + &self.set_parameters;
         let row: String = self.statements.iter().map(|text| format!("    {text}\n")).collect();
         let rows = format!(
             "#pragma GCC unroll 0\n  for (u32 row = 0; row < ROWS; row++) {{\n{row}    dst_reg++;\n  }}\n"
         );
-        let page = format!("take_tiles({inputs});\n      MATH((docc_on_vector_unit(each_row)));");
+        let (take, run) =
+            (format!("take_tiles({inputs});"), "MATH((docc_on_vector_unit(each_row)));");
         let (functions, block) = match self.fold {
             // After the rows, slots count from the second.
             Some(Fold { neutral, .. }) => (
@@ -140,15 +144,17 @@ impl Lanes {
                      {rows}  dst_reg[{} * ROWS] = total;\n}}\n",
                     inputs - 1
                 ),
+                // Until the first tile has come, the unpacker may not have set the registers' format.
                 format!(
-                    "tile_regs_acquire();\n    MATH((docc_on_vector_unit(begin)));\n    \
-                     while (pages.next_page()) {{\n      {page}\n    }}\n    give_tiles({inputs}, 1);"
+                    "tile_regs_acquire();\n    for (bool is_first = true; pages.next_page(); is_first = false) {{\n      \
+                     {take}\n      if (is_first) {{ MATH((docc_on_vector_unit(begin))); }}\n      \
+                     {run}\n    }}\n    give_tiles({inputs}, 1);"
                 ),
             ),
             None => (
                 format!("inline void each_row() {{\n{arguments}{rows}}}\n"),
                 format!(
-                    "while (pages.next_page()) {{\n      tile_regs_acquire();\n      {page}\n      \
+                    "while (pages.next_page()) {{\n      tile_regs_acquire();\n      {take}\n      {run}\n      \
                      give_tiles(0, {outputs});\n    }}"
                 ),
             ),

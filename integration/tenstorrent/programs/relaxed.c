@@ -47,6 +47,30 @@ __attribute__((noinline)) void product(int n, int m, int depth, float alpha, con
     }
 }
 
+__attribute__((noinline)) void batches(int count, int n, const float *a, const float *b, float *restrict c) {
+  for (int t = 0; t < count; t++) // device: matrix unit
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++) {
+        float sum = 0;
+        for (int k = 0; k < n; k++)
+          sum += a[(t * n + i) * n + k] * b[(t * n + k) * n + j];
+        c[(t * n + i) * n + j] = sum;
+      }
+}
+
+__attribute__((noinline)) float growth(int n, float s, const float *a) {
+  float all = 1;
+  for (int i = 0; i < n; i++) // device: vector unit
+    all *= a[i] / s;
+  return all;
+}
+
+// The same instructions again and again, but for the values from the host.
+__attribute__((noinline)) void factors(int n, float p, float q, float r, float s, float t, float *a) {
+  for (int i = 0; i < n; i++) // device: vector unit
+    a[i] = a[i] * p * q * r * s * t;
+}
+
 // It stays exact.
 __attribute__((noinline)) void doubles(int n, const double *x, double *y) {
   for (int i = 0; i < n; i++) // device: scalar cores
@@ -103,7 +127,35 @@ PLAIN void try_product(int n, int m, int depth) {
   }
 }
 
+// Small whole numbers, which the unit gets right.
+PLAIN void try_batches(void) {
+  float a[18], b[18], c[18];
+  for (int i = 0; i < 18; i++)
+    a[i] = i, b[i] = i % 5;
+  batches(2, 3, a, b, c);
+  REPORT("batches", c, 18);
+}
+
+PLAIN void try_factors(void) {
+  float a[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+  factors(8, 2, 3, 5, 7, 11, a);
+  REPORT("factors", a, 8);
+}
+
+// The divisor's reciprocal is subnormal.
+PLAIN void try_growth(int n) {
+  float *a = new_floats(n), s = 2e38f;
+  double exact = 1;
+  for (int i = 0; i < n; i++)
+    a[i] = s * (1 + a[i] / 4), exact *= (double)a[i] / s;
+  check("growth", 0, growth(n, s, a), exact, 3 * n * OPERATION * exact);
+}
+
 __attribute__((optnone)) int main(void) {
+  // First, when the unit has never been set up.
+  try_growth(40);
+  try_batches();
+  try_factors();
   try_vectors(1100);
   try_product(33, 66, 34);
   double *y = new_doubles(10);

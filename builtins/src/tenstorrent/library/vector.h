@@ -8,6 +8,15 @@ using sfpi::dst_reg;
 using sfpi::vFloat;
 
 sfpi_inline vFloat number(u32 bits) { return sfpi::reinterpret<vFloat>(sfpi::vUInt(bits)); }
+
+template <int which> __attribute__((noinline)) void set_constant(u32 bits) {
+  if constexpr (which == 0)
+    sfpi::vConstIntPrgm0 = int(bits);
+  else if constexpr (which == 1)
+    sfpi::vConstIntPrgm1 = int(bits);
+  else
+    sfpi::vConstIntPrgm2 = int(bits);
+}
 #endif
 
 #ifdef DOCC_COMPUTE
