@@ -27,6 +27,7 @@ pub struct Grid {
     pub threads: i64,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a process has one of each at most")]
 pub enum Driver {
     Gpu(gpu::Driver),
     Card(card::Card),
