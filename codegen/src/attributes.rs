@@ -47,7 +47,21 @@ const NOT_INHERITED: &[&str] = &[
 pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Function {
     let function = add_inheriting_function(parent, name, signature);
     function.add_attribute(AttributeSlot::Function, &Attribute::flag("noinline"));
+    avoid_slow_gathers(function);
     function
+}
+
+/// LLVM prices AVX-512's gathers and scatters as Intel's. On AMD's Zen they can take twice as long as
+/// scalar accesses, in loops that it vectorises only because a region has made that possible.
+fn avoid_slow_gathers(function: Function) {
+    let tuned_for = function.text_attribute("tune-cpu").or(function.text_attribute("target-cpu"));
+    if tuned_for.is_some_and(|name| name.starts_with("znver"))
+        && let Some(features) = function.text_attribute("target-features")
+    {
+        let features = format!("{features},+prefer-no-gather,+prefer-no-scatter");
+        function
+            .add_attribute(AttributeSlot::Function, &Attribute::text("target-features", &features));
+    }
 }
 
 /// A new internal function that is compiled as `parent` is.

@@ -158,3 +158,17 @@ fn start_up_waits_until_the_work_so_far_dwarfs_it() {
     assert_eq!(routes(["100000", "1000"]), ["2", "too small"]);
     assert_eq!(routes(["10000000", "1"]), ["2"]);
 }
+
+#[test]
+fn regions_do_not_scatter_where_that_is_slow() {
+    let text = "void spread(long n, double *restrict out, const double *restrict in) {
+          for (long i = 0; i < n; i++) out[9 * i] = in[9 * i] / 3 + in[9 * i + 1] / 7;
+        }";
+    let source = Source::new(Language::C, text).unwrap();
+    let scatters = ["-march=skylake-avx512", "-march=znver4"].map(|processor| {
+        let built = Compiler::Docc.build(&source, &["-O3", "-S", processor]).unwrap();
+        let assembly = std::fs::read_to_string(built.path()).unwrap();
+        assembly.split_once("\nspread.docc.1.loop:").unwrap().1.contains("vscatter")
+    });
+    assert_eq!(scatters, [true, false]);
+}
