@@ -1,8 +1,8 @@
 //! Every benchmark and hazard prints clang's output, and its hot loops get their verdicts.
 //!
 //! The combinations are two levels, three thread counts, `DOCC_MIN_WORK=0` or not, and
-//! `-docc-roundtrip` or not. Each program meets every value of each by default, and every
-//! combination, with benchmarks at both sizes, when `DOCC_TEST_FULL=1`.
+//! `-docc-roundtrip` or not. By default each program meets one level and every value of the others.
+//! It meets every combination, with benchmarks at both sizes, when `DOCC_TEST_FULL=1`.
 
 use std::env;
 use std::process::ExitCode;
@@ -31,7 +31,6 @@ struct Setting {
     any_size: bool,
 }
 
-/// Either half has every thread count, and both values of `any_size`.
 const SETTINGS: [Setting; 6] = [
     Setting { threads: 1, any_size: true },
     Setting { threads: 2, any_size: false },
@@ -47,25 +46,21 @@ const FORCED: Setting = Setting { threads: 2, any_size: true };
 /// What to run at one level.
 struct Plan {
     level: &'static [&'static str],
-    scheduled: &'static [Setting],
     roundtrip: &'static [Setting],
     /// Argument lists. The verdicts describe the first.
     sizes: &'static [&'static [&'static str]],
 }
 
-fn full_plans(program: &Program) -> [Plan; 2] {
+fn full_plans(program: &Program) -> Vec<Plan> {
     let sizes: &[&[&str]] = if program.suite.is_benchmark() { &[&["small"], &[]] } else { &[&[]] };
-    LEVELS.map(|level| Plan { level, scheduled: &SETTINGS, roundtrip: &SETTINGS, sizes })
+    LEVELS.map(|level| Plan { level, roundtrip: &SETTINGS, sizes }).into()
 }
 
-fn covering_plans(program: &Program) -> [Plan; 2] {
+fn covering_plans(program: &Program) -> Vec<Plan> {
     let sizes: &[&[&str]] = if program.suite.is_benchmark() { &[&["small"]] } else { &[&[]] };
     // By name, so that a new program does not change what the others run.
-    let [first, second] = [0, 1].map(|index| LEVELS[(program.name.len() + index) % 2]);
-    [
-        Plan { level: first, scheduled: &SETTINGS[..3], roundtrip: &[FORCED], sizes },
-        Plan { level: second, scheduled: &SETTINGS[3..], roundtrip: &[], sizes },
-    ]
+    let level = LEVELS[program.name.len() % 2];
+    vec![Plan { level, roundtrip: &[FORCED], sizes }]
 }
 
 /// What clang's build does with some arguments.
@@ -135,10 +130,8 @@ fn check_level(program: &Program, plan: &Plan, table: &Table) -> Result<Result<(
     }
 
     let built = Compiler::Docc.build_with_remarks(&program.source, plan.level)?;
-    check_outputs(&built, plan.scheduled, &expected)?;
-    if !plan.roundtrip.is_empty() {
-        check_roundtrip(program, plan, &expected).context("under -docc-roundtrip")?;
-    }
+    check_outputs(&built, &SETTINGS, &expected)?;
+    check_roundtrip(program, plan, &expected).context("under -docc-roundtrip")?;
     Ok(check_verdicts(program, &built, &expected[0], table))
 }
 
