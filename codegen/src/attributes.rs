@@ -51,6 +51,12 @@ pub fn add_generated_function(parent: Function, name: &str, signature: Ty) -> Fu
     function
 }
 
+/// For a function that is never inlined. LLVM then spends next to no time on it.
+pub fn leave_unoptimised(function: Function) {
+    function.value().remove_attribute("optsize");
+    function.add_attribute(AttributeSlot::Function, &Attribute::flag("optnone"));
+}
+
 /// LLVM prices AVX-512's gathers and scatters as Intel's. On AMD's Zen they can take twice as long as
 /// scalar accesses, in loops that it vectorises only because a region has made that possible.
 fn avoid_slow_gathers(function: Function) {

@@ -3,7 +3,7 @@
 //! It returns a struct of whether it ran, then the SDFG's results. If it did not, it has changed
 //! nothing, and the caller runs the original.
 
-use crate::attributes::{add_generated_function, declare_effects};
+use crate::attributes::{add_generated_function, declare_effects, leave_unoptimised};
 use crate::emitter::FunctionEmitter;
 use crate::stub;
 use crate::types::llvm_type;
@@ -109,8 +109,21 @@ pub fn emit_entry(
     // What a plugin emits may call anything, and the SDFG does not show that.
     if request.last_plugin.borrow().is_none() {
         declare_effects(function, request.offloaded.unwrap_or(sdfg), passed);
+        if only_dispatches(function) {
+            leave_unoptimised(function);
+        }
     }
     Ok(function)
+}
+
+/// Whether an entry runs straight through, and has no floating-point arithmetic whose bits could
+/// depend on how it is compiled. Its own time is then nothing beside the least work of a call.
+fn only_dispatches(entry: Function) -> bool {
+    let is_move = |one: Value| {
+        use Opcode::*;
+        matches!(one.opcode(), Some(LLVMLoad | LLVMPHI | LLVMFreeze | LLVMExtractValue))
+    };
+    !entry.has_loop() && entry.instructions().all(|one| !one.ty().has_floats() || is_move(one))
 }
 
 /// A `struct docc_region`.

@@ -1,5 +1,6 @@
 //! The runtime's stub, which every object with a region carries. See `runtime/stub/stub.h`.
 
+use crate::attributes::leave_unoptimised;
 use docc_llvm::{Attribute, AttributeSlot, Function, Linkage, Module};
 
 /// A library node may call the stub from a function that has no region.
@@ -62,10 +63,9 @@ fn link_if_called(module: Module, prefix: &str, bitcode: &[u8]) -> Result<bool, 
 }
 
 /// The bitcode is optimised already, and every object with a region would pay to do that again.
-/// Only the checks of rows run long enough to want the best machine code.
+/// The few functions that run long enough to want the best machine code are marked `hot`.
 fn spare_second_optimisation(function: Function) {
-    if !function.name().contains("rows") {
-        function.value().remove_attribute("optsize");
-        function.add_attribute(AttributeSlot::Function, &Attribute::flag("optnone"));
+    if !function.has_attribute("hot") {
+        leave_unoptimised(function);
     }
 }

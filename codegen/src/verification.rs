@@ -1,7 +1,7 @@
 //! What a region has for `DOCC_VERIFY`: a function that runs its reference and undoes that, and the
 //! calls around its body. `runtime/stub/stub.h` has the protocol.
 
-use crate::attributes::add_generated_function;
+use crate::attributes::{add_generated_function, leave_unoptimised};
 use crate::emitter::FunctionEmitter;
 use crate::entry::Request;
 use crate::stub;
@@ -131,10 +131,8 @@ fn emit_reference(
         module.void().function(&arguments.iter().map(|one| one.ty()).collect::<Vec<_>>());
     let name = format!("{}.reference", entry.sdfg.name);
     let function = add_generated_function(entry.request.parent, &name, signature);
-    function.value().remove_attribute("optsize");
-    for name in ["optnone", "cold"] {
-        function.add_attribute(AttributeSlot::Function, &Attribute::flag(name));
-    }
+    leave_unoptimised(function);
+    function.add_attribute(AttributeSlot::Function, &Attribute::flag("cold"));
 
     let request = Request { sdfg: &sdfg, target: NO_TARGET, ..*entry.request };
     let builder = Builder::at_end(function.add_block());

@@ -7,6 +7,7 @@ use crate::refusal::{Lifted, Unliftable};
 use crate::searches::unroll_searches;
 use crate::summaries::Summaries;
 use crate::temporaries::{mark_lifetimes, mark_uncaptured};
+use crate::triage::Triage;
 use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, Linkage, NaturalLoop,
     Opcode, Value,
@@ -17,8 +18,8 @@ use std::collections::HashSet;
 const MAX_FUNCTION: usize = 50_000;
 const MAX_CALLEE: usize = 600;
 /// For a `static` function with one call, which clang is sure to inline.
-const MAX_ONLY_CALLED: usize = 3_000;
-const MAX_ACCESSOR: usize = 40;
+pub(crate) const MAX_ONLY_CALLED: usize = 3_000;
+pub(crate) const MAX_ACCESSOR: usize = 40;
 const MAX_GROWTH: usize = 6_000;
 /// How many levels of calls are inlined.
 const MAX_ROUNDS: usize = 12;
@@ -61,11 +62,22 @@ pub fn check_function(host: &Host, function: Function) -> Lifted<()> {
     }
 }
 
-/// Prepares `copy`, a duplicate of `original`, and returns its control flow.
-pub fn prepare(summaries: &Summaries, copy: Function, inlines: bool) -> ControlFlow {
+/// Prepares `copy`, a duplicate of `original`, and returns its control flow. Nothing is inlined for
+/// the sake of a loop that `triage` sets aside.
+pub fn prepare(
+    summaries: &Summaries,
+    triage: Option<&Triage>,
+    copy: Function,
+    inlines: bool,
+) -> ControlFlow {
     let host = summaries.host;
+    triage.inspect(|triage| triage.mark_own_loops(host, copy));
     inline_and_clean_up(host, copy, || {
-        if inlines { worth_inlining(summaries, &ControlFlow::of(host, copy)) } else { Vec::new() }
+        if inlines {
+            worth_inlining(summaries, triage, &ControlFlow::of(host, copy))
+        } else {
+            Vec::new()
+        }
     });
     let mut flow = ControlFlow::of(host, copy);
     if unroll_searches(&flow) {
@@ -139,7 +151,11 @@ pub(crate) fn rounds_alike(caller: Function, callee: Function) -> bool {
 }
 
 /// Calls to inline next, with their callees' sizes.
-fn worth_inlining(summaries: &Summaries, flow: &ControlFlow) -> Vec<(Value, usize)> {
+fn worth_inlining(
+    summaries: &Summaries,
+    triage: Option<&Triage>,
+    flow: &ControlFlow,
+) -> Vec<(Value, usize)> {
     let (host, original) = (summaries.host, summaries.original);
     let size = |call: Value| {
         let callee = call.called_function().filter(|&callee| callee != original)?;
@@ -157,11 +173,17 @@ fn worth_inlining(summaries: &Summaries, flow: &ControlFlow) -> Vec<(Value, usiz
         (size <= limit && host.can_inline(call) && keeps_its_bits()).then_some(size)
     };
     let calls_in = |block: &Block| block.instructions().into_iter().filter(|value| value.is_call());
-    let innermost = |block: Block| flow.loops_around(block).next().map(|around| around.header);
+
+    let is_kept =
+        |one: &&NaturalLoop| triage.is_none_or(|it| it.dismiss(original, flow, one).is_none());
+    let mut hopeful: HashSet<Block> =
+        flow.loops.iter().filter(is_kept).map(|one| one.header).collect();
+    let is_in = |loops: &HashSet<Block>, block: Block| {
+        flow.loops_around(block).any(|around| loops.contains(&around.header))
+    };
 
     // A loop with a call that stays opaque cannot be optimised, whatever else is inlined.
-    let mut hopeless = HashSet::new();
-    for block in flow.order.iter().filter(|&&block| innermost(block).is_some()) {
+    for block in &flow.order {
         let is_opaque = |call: Value| {
             call.called_function().is_some()
                 && !is_understood(host, call)
@@ -169,11 +191,11 @@ fn worth_inlining(summaries: &Summaries, flow: &ControlFlow) -> Vec<(Value, usiz
                 && size(call).is_none()
                 && summaries.of(call).is_err()
         };
-        if calls_in(block).any(is_opaque) {
-            hopeless.extend(flow.loops_around(*block).map(|around| around.header));
+        if is_in(&hopeful, *block) && calls_in(block).any(is_opaque) {
+            flow.loops_around(*block).for_each(|around| _ = hopeful.remove(&around.header));
         }
     }
-    let is_hopeful = |block: Block| innermost(block).is_some_and(|h| !hopeless.contains(&h));
+    let is_hopeful = |block: Block| is_in(&hopeful, block);
 
     // An iterator stays in memory while any call, even outside the loop, has its address.
     let pins_loop_variable = |call: Value| {

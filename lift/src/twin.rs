@@ -81,7 +81,7 @@ impl Twin {
                 twin.hide_constants(call);
                 as_inlinable(host, call, || call.inline()).filter(|&is_inlined| is_inlined)?;
             }
-            twin.flow = prepare(summaries, function, true);
+            twin.flow = prepare(summaries, None, function, true);
         }
         (!twin.stores_a_constant()?).then_some(twin)
     }

@@ -153,6 +153,18 @@ impl ControlFlow {
     }
 }
 
+impl Function {
+    /// Whether it has a cycle of any kind. This needs none of LLVM's analyses.
+    pub fn has_loop(self) -> bool {
+        let mut seen = HashSet::new();
+        !self.value().is_declaration()
+            && reverse_post_order(self.entry()).into_iter().any(|block| {
+                seen.insert(block);
+                block.successors().iter().any(|next| seen.contains(next))
+            })
+    }
+}
+
 fn reverse_post_order(entry: Block) -> Vec<Block> {
     let mut seen = HashSet::from([entry]);
     let mut stack = vec![(entry, entry.successors())];

@@ -2,7 +2,7 @@
 
 use crate::{
     AtomicOp, AtomicOrdering, Block, DebugLocation, FloatPredicate, Function, IntPredicate,
-    Metadata, Module, Opcode, Ty, Value, ValueKind, bridge,
+    Metadata, Module, Opcode, Ty, TypeKind, Value, ValueKind, bridge,
 };
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
@@ -145,6 +145,26 @@ impl Value {
             constant,
             in_bounds: ffi!(LLVMIsInBounds(self.0)) != 0,
         })
+    }
+
+    /// Of a `getelementptr`: the type that it has reached after each index.
+    pub fn indexed_types(self) -> Vec<Ty> {
+        let mut types = vec![Ty(ffi!(LLVMGetGEPSourceElementType(self.0)))];
+        for index in self.operands().into_iter().skip(2) {
+            let outer = types[types.len() - 1];
+            types.push(match outer.kind() {
+                TypeKind::LLVMStructTypeKind => {
+                    outer.fields()[index.constant_bits().unwrap_or(0) as usize]
+                }
+                _ => outer.element(),
+            });
+        }
+        types
+    }
+
+    /// `None` unless it is a `store`.
+    pub fn stored_value(self) -> Option<Value> {
+        self.is(Opcode::LLVMStore).then(|| self.operand(0))
     }
 
     /// The size of an `alloca` that runs once, on entry.

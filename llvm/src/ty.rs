@@ -21,6 +21,24 @@ impl Ty {
         self.kind() == TypeKind::LLVMPointerTypeKind
     }
 
+    /// Whether it is a floating-point number, or a vector of them.
+    pub fn has_floats(self) -> bool {
+        use TypeKind::*;
+        match self.kind() {
+            LLVMVectorTypeKind => self.element().has_floats(),
+            kind => matches!(
+                kind,
+                LLVMHalfTypeKind
+                    | LLVMBFloatTypeKind
+                    | LLVMFloatTypeKind
+                    | LLVMDoubleTypeKind
+                    | LLVMX86_FP80TypeKind
+                    | LLVMFP128TypeKind
+                    | LLVMPPC_FP128TypeKind
+            ),
+        }
+    }
+
     pub fn int_bits(self) -> Option<u32> {
         (self.kind() == TypeKind::LLVMIntegerTypeKind).then(|| ffi!(LLVMGetIntTypeWidth(self.0)))
     }

@@ -84,6 +84,12 @@ impl Value {
             .then(|| u128::from(words[1]) << 64 | u128::from(words[0]))
     }
 
+    /// A constant integer of at most 128 bits, taken as signed.
+    pub fn signed_constant(self) -> Option<i128> {
+        let spare = 128u32.checked_sub(self.ty().int_bits()?)?;
+        Some(((self.constant_bits()? << spare) as i128) >> spare)
+    }
+
     /// A lane, item or field of a constant.
     pub fn constant_element(self, index: u32) -> Option<Value> {
         Value::new(ffi!(LLVMGetAggregateElement(self.0, index)))

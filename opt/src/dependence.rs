@@ -254,7 +254,30 @@ impl<'a> Dependences<'a> {
     }
 
     fn carried(&self) -> impl Iterator<Item = (&Access, &Access)> {
-        self.pairs().filter(|(a, b)| self.may_conflict(a, b, "a0 < b0 or a0 > b0"))
+        let doubtful = self.pairs().filter(|(a, b)| !self.meet_only_in_step(a, b));
+        doubtful.filter(|(a, b)| self.may_conflict(a, b, "a0 < b0 or a0 > b0"))
+    }
+
+    /// The commonest case, which needs no solver: both have one subscript that tells the iteration.
+    fn meet_only_in_step(&self, a: &Access, b: &Access) -> bool {
+        let (counter, first, second) =
+            (a.scope.loops[self.outer].counter, &a.memlet.subset, &b.memlet.subset);
+        let pace = |x: &Expr, y: &Expr| {
+            let slope = x.slope(counter).filter(|_| x == y)?.as_constant()?;
+            let rest = x - Expr::symbol(counter) * slope;
+            (!rest.mentions(&|id| self.variant.contains(&id))).then_some(slope.abs())
+        };
+        let dimensions = || first.dimensions.iter().zip(&second.dimensions);
+        let steps_over = |pace: i128| {
+            [first, second]
+                .iter()
+                .all(|one| one.bytes.as_constant().is_some_and(|bytes| bytes <= pace))
+        };
+        self.share_base(a, b)
+            && first.dimensions.len() == second.dimensions.len()
+            && dimensions().all(|(x, y)| x.stride == y.stride)
+            && (dimensions().any(|(x, y)| pace(&x.index, &y.index).is_some_and(|pace| pace > 0))
+                || pace(&first.offset, &second.offset).is_some_and(steps_over))
     }
 
     /// Each pair that has a write and is not known to be disjoint, once.

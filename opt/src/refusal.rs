@@ -45,6 +45,10 @@ pub enum Refusal {
     FoldedConstants,
     #[error("it does too little work to gain from threads or tiling")]
     TooSmall,
+    #[error(
+        "it only copies or fills a run whose length the loop around it decides, and such runs are mostly short"
+    )]
+    ShortRun,
     #[error("it is already in the best order that docc knows for this target")]
     NoGain,
     #[error(
@@ -74,7 +78,7 @@ impl Refusal {
             Self::CarriedScalar { .. } => "CarriedScalar",
             Self::OrderedSum { .. } => "OrderedSum",
             Self::FoldedConstants => "FoldedConstants",
-            Self::TooSmall => "TooSmall",
+            Self::TooSmall | Self::ShortRun => "TooSmall",
             Self::NoGain => "NoGain",
             Self::DearInspection => "DearInspection",
             Self::TooComplex => "TooComplex",

@@ -42,26 +42,24 @@ impl<'a> Dumper<'a> {
                 return self.host.error(&format!("docc: cannot dump `{}`: {problem}", sdfg.name));
             }
         };
-        for (extension, text) in [("txt", sdfg.to_string()), ("json", json)] {
-            self.write(
-                prefix.with_added_extension(format!("{position}-{stage}.{extension}")),
-                text,
-            );
-        }
+        let path =
+            |extension| prefix.with_added_extension(format!("{position}-{stage}.{extension}"));
+        self.write([(path("txt"), sdfg.to_string()), (path("json"), json)]);
     }
 
     pub fn dump_module(&self) {
         if let Some(prefix) = &self.prefix {
-            self.write(prefix.with_added_extension("ll"), self.host.module().text());
+            self.write([(prefix.with_added_extension("ll"), self.host.module().text())]);
         }
     }
 
-    fn write(&self, path: PathBuf, text: String) {
-        let directory = path.parent().unwrap_or(Path::new("."));
-        if let Err(error) =
-            std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, text))
-        {
-            self.host.error(&format!("docc: cannot write {}: {error}", path.display()));
+    /// Stops at the first failure.
+    fn write(&self, files: impl IntoIterator<Item = (PathBuf, String)>) {
+        for (path, text) in files {
+            let made = std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")));
+            if let Err(error) = made.and_then(|()| std::fs::write(&path, text)) {
+                return self.host.error(&format!("docc: cannot write {}: {error}", path.display()));
+            }
         }
     }
 }

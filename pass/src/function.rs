@@ -6,11 +6,10 @@ use crate::pipeline::{self, Environment, Finish, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
 use crate::session::Session;
 use docc_codegen::{Call, Description, Request};
-use docc_lift::{Form, Region, Summaries, Twin, Unliftable};
+use docc_lift::{Form, Region, Summaries, Triage, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
 use docc_plugin::{Improvement, Outcome, PLAIN_TRANSFERS};
 use docc_sdfg::Sdfg;
-use std::collections::HashSet;
 
 const MAX_JOINED: usize = 4;
 const MAX_TWINS: usize = 4;
@@ -20,6 +19,7 @@ pub struct Job<'a> {
     pub session: &'a Session,
     pub original: Function,
     pub summaries: Summaries<'a>,
+    pub triage: Option<&'a Triage>,
 }
 
 struct Accepted {
@@ -36,15 +36,6 @@ struct Findings {
     offloaded: Vec<Accepted>,
     on_host: Vec<Accepted>,
     remarks: Vec<Remark>,
-}
-
-/// A cheap test that may err towards yes: some branch goes to an earlier block.
-pub fn has_loop(function: Function) -> bool {
-    let mut seen = HashSet::new();
-    function.blocks().into_iter().any(|block| {
-        seen.insert(block);
-        block.successors().iter().any(|next| seen.contains(next))
-    })
 }
 
 impl Job<'_> {
@@ -73,9 +64,17 @@ impl Job<'_> {
                 .for_each(|remark| remark.emit(self.host, self.original));
             return Ok(None);
         }
+        let dismissed = |one: &NaturalLoop| {
+            Some(Remark { at: one.start, verdict: self.dismissal(&flow, one)? })
+        };
+        if let Some(remarks) = flow.loops.iter().map(dismissed).collect::<Option<Vec<_>>>() {
+            remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
+            return Ok(None);
+        }
         let last_before = self.host.module().last_function().expect("there is the original");
         let (generator, mut copy) = (Generator::new(self.session), self.original.duplicate());
-        let mut flow = docc_lift::prepare(&self.summaries, copy, self.session.settings.inlines);
+        let mut flow =
+            docc_lift::prepare(&self.summaries, self.triage, copy, self.session.settings.inlines);
         let across_calls = self.offload_across_calls(&generator, &mut copy, &mut flow)?;
         let Findings { offloaded, on_host, mut remarks } = self.search(&flow)?;
         let is_changed = !(across_calls.is_empty() && offloaded.is_empty() && on_host.is_empty());
@@ -96,6 +95,10 @@ impl Job<'_> {
         }
         remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
         Ok(is_changed.then_some(copy))
+    }
+
+    fn dismissal(&self, flow: &ControlFlow, candidate: &NaturalLoop) -> Option<Verdict> {
+        self.triage?.dismiss(self.original, flow, candidate).map(Verdict::from)
     }
 
     /// Whether arrays may stay on a device from one loop to the next.
@@ -130,7 +133,7 @@ impl Job<'_> {
             let is_inside = |inner: &&NaturalLoop| flow.contains(around, inner.header);
             position += flow.loops[position..].iter().take_while(is_inside).count();
             self.host.erase(&[std::mem::replace(copy, trial)]);
-            *flow = docc_lift::prepare(&self.summaries, trial, true);
+            *flow = docc_lift::prepare(&self.summaries, self.triage, trial, true);
         }
         Ok(remarks)
     }
@@ -161,6 +164,7 @@ impl Job<'_> {
         // Each with whether it is for the device to try.
         let mut waiting: Vec<_> = flow.children(None).map(|outer| (outer, has_device)).collect();
         waiting.reverse();
+        let mut only_borrowed = self.triage.is_some();
         while let Some((candidate, is_offered)) = waiting.pop() {
             let (at, mut device_verdict) = (candidate.start, None);
             if is_offered {
@@ -169,16 +173,36 @@ impl Job<'_> {
                 found.offloaded.extend(region);
                 device_verdict = Some(verdict);
             }
-            let (region, verdict) = self.attempt(flow, candidate, "", pipeline::run)?;
+            let t0 = std::time::Instant::now();
+            let (region, verdict) = match self.dismissal(flow, candidate) {
+                Some(verdict) => (None, verdict),
+                None => self.attempt(flow, candidate, "", pipeline::run)?,
+            };
+            if std::env::var_os("DOCC_T").is_some() {
+                eprintln!(
+                    "T {} {} {} {:?}",
+                    t0.elapsed().as_micros(),
+                    verdict.name,
+                    self.original.name(),
+                    at.map(|at| at.position().line)
+                );
+            }
             if region.is_none() {
                 let is_offered = device_verdict.as_ref().is_some_and(|one| !one.is_optimised);
                 let inner: Vec<_> = flow.children(Some(candidate.header)).collect();
                 waiting.extend(inner.into_iter().rev().map(|inner| (inner, is_offered)));
             }
             maps.extend((verdict.name == Improvement::PARALLEL).then_some(candidate));
+            only_borrowed &= region.is_none()
+                || self.triage.is_some_and(|triage| triage.is_borrowed(flow, candidate));
             found.on_host.extend(region);
             let verdicts = offload::verdicts(device_verdict, verdict);
             found.remarks.extend(verdicts.into_iter().map(|verdict| Remark { at, verdict }));
+        }
+        if only_borrowed {
+            found.on_host.clear();
+            found.remarks.retain(|remark| !remark.verdict.is_optimised);
+            return Ok(found);
         }
         let fused = self.join(flow, &maps, ".fused", pipeline::run_fused, &mut found.remarks)?;
         found.on_host.splice(..0, fused);

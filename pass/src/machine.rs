@@ -1,6 +1,6 @@
 //! The processor that a function is compiled for.
 
-use docc_llvm::{AttributeData, AttributeSlot, Function, Host};
+use docc_llvm::{Function, Host};
 use docc_plugin::Machine;
 
 /// The first two data caches of a core, in KiB. LLVM gives 32 and 256 for every x86 processor.
@@ -14,13 +14,9 @@ const CACHES: &[(&[&str], u64, u64)] = &[
 ];
 
 pub fn machine(host: &Host, function: Function) -> Machine {
-    let (facts, attributes) =
-        (host.target_facts(function), function.attributes(AttributeSlot::Function));
+    let facts = host.target_facts(function);
     let caches_of = |wanted: &str| {
-        let AttributeData::Text(name) = &attributes.iter().find(|one| one.name == wanted)?.data
-        else {
-            return None;
-        };
+        let name = function.text_attribute(wanted)?;
         let (_, l1, l2) = CACHES.iter().find(|(names, ..)| names.contains(&name.as_str()))?;
         Some((l1 << 10, l2 << 10))
     };

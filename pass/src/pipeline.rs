@@ -238,8 +238,7 @@ fn round_trip(sdfg: &mut Sdfg, Environment { context, .. }: &Environment) -> Res
 
 /// Also refuses a region whose own loop could not be counted.
 fn estimate_work(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    let is_loop = |node: &Node| matches!(node, Node::Loop(_) | Node::While { .. });
-    match sdfg.body.iter().find(|node| visit::any_node(std::slice::from_ref(node), &is_loop)) {
+    match sdfg.body.iter().find(|node| visit::has_loop(std::slice::from_ref(node))) {
         Some(Node::Loop(_)) => {}
         Some(Node::While { body, .. }) => return Err(docc_opt::why_uncounted(body)),
         Some(_) => return Err(Refusal::EarlyExit),

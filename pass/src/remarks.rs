@@ -1,7 +1,7 @@
 //! What docc says of each loop.
 
 use crate::session::Session;
-use docc_lift::{Unliftable, demangle};
+use docc_lift::{Dismissal, Unliftable, demangle};
 use docc_llvm::{DebugLocation, Function, Host};
 use docc_opt::Refusal;
 
@@ -38,6 +38,16 @@ impl Verdict {
 impl From<Unliftable> for Verdict {
     fn from(reason: Unliftable) -> Verdict {
         Verdict::refused(reason.name(), reason)
+    }
+}
+
+impl From<Dismissal> for Verdict {
+    fn from(reason: Dismissal) -> Verdict {
+        match reason {
+            Dismissal::Uncounted => Refusal::NotCounted.into(),
+            Dismissal::Short => Refusal::TooSmall.into(),
+            Dismissal::Run => Refusal::ShortRun.into(),
+        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! One translation unit. Every function is optimised on a copy, made from bodies that are still as
 //! clang left them, and the copies take their originals' places at the end.
 
-use crate::function::{Job, has_loop};
+use crate::function::Job;
 use crate::session::Session;
 use crate::settings::Settings;
-use docc_lift::Summaries;
+use docc_lift::{Summaries, Triage};
 use docc_llvm::{Function, Host, Linkage};
 use docc_plugin::Failure;
 use std::cell::Cell;
@@ -16,14 +16,17 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
     let is_wanted = |function: &Function| {
         session.settings.admits(*function)
             && function.value().linkage() != Linkage::LLVMAvailableExternallyLinkage
-            && has_loop(*function)
+            && function.has_loop()
     };
+    // A device keeps its arrays across small loops too, and a round trip is for every loop.
+    let is_choosy = session.offloader().is_none() && !session.settings.roundtrip;
+    let triage = is_choosy.then(|| Triage::new(module));
     let (mut improved, surveyed) = (Vec::new(), Cell::new(0));
     for original in module.functions().into_iter().filter(is_wanted).collect::<Vec<_>>() {
         let last_before = module.last_function();
         let outcome = crate::failure::catch(|| {
-            Job { host, session, original, summaries: Summaries::new(host, original, &surveyed) }
-                .run()
+            let summaries = Summaries::new(host, original, &surveyed);
+            Job { host, session, original, summaries, triage: triage.as_ref() }.run()
         });
         if !matches!(outcome, Ok(Some(_))) {
             host.erase(&last_before.map_or(Vec::new(), Function::followers));

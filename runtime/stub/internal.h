@@ -8,9 +8,10 @@
 
 #define WEAK __attribute__((weak))
 #define INLINE static inline __attribute__((always_inline))
-#define ONCE __attribute__((noinline))
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define COLD __attribute__((cold, noinline))
+/* Only these are optimised again for each object, and get the best machine code. */
+#define HOT __attribute__((hot, noinline))
 
 /* Weak, so that an object still links with -nostdlib. */
 WEAK int *__errno_location(void);

@@ -20,7 +20,7 @@ INLINE struct range row_at(const struct rows *rows, int64_t index) {
 
 /* The ranges of the rows, by their beginnings, to be released; or null. It merges the runs that
  * are in order already, and allocators leave long ones. */
-COLD struct range *__docc_v1_sort_rows(const struct rows *rows) {
+HOT struct range *__docc_v1_sort_rows(const struct rows *rows) {
   int64_t count = rows->count;
   struct range *sorted = __docc_v1_allocate(2 * count * (int64_t)sizeof *sorted, 0);
   if (!sorted)
@@ -43,7 +43,7 @@ COLD struct range *__docc_v1_sort_rows(const struct rows *rows) {
   return sorted;
 }
 
-ONCE int32_t __docc_v1_rows_distinct(const struct rows *rows) {
+HOT int32_t __docc_v1_rows_distinct(const struct rows *rows) {
   int rising = 1, falling = 1;
   ROLLED for (int64_t index = 1; index < rows->count; index++) {
     struct range earlier = row_at(rows, index - 1), later = row_at(rows, index);
@@ -70,7 +70,7 @@ INLINE struct range hull_of(const struct rows *rows) {
   return hull;
 }
 
-ONCE int32_t __docc_v1_rows_apart(const struct rows *first, const struct rows *second) {
+HOT int32_t __docc_v1_rows_apart(const struct rows *first, const struct rows *second) {
   struct range one = hull_of(first), other = hull_of(second);
   if (one.end <= other.begin || other.end <= one.begin)
     return 1;
@@ -90,7 +90,7 @@ ONCE int32_t __docc_v1_rows_apart(const struct rows *first, const struct rows *s
   return are_apart;
 }
 
-ONCE int32_t __docc_v1_rows_same_length(const char *begins, const char *ends, int64_t count,
+HOT int32_t __docc_v1_rows_same_length(const char *begins, const char *ends, int64_t count,
                                         int64_t stride, int64_t length) {
   ROLLED for (int64_t index = 0; index < count; index++) {
     uintptr_t begin, end;

@@ -28,7 +28,9 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     ensure!(options.seed.checked_add(options.count).is_some(), "--seed plus --count is too large");
     match options.gpu {
-        true => shell::run(&mut shell::cargo(&["build", "--release", "--workspace"]))?,
+        true => {
+            shell::run(&mut shell::cargo(&["build", "--release", "--workspace", "--all-targets"]))?
+        }
         false => shell::build_docc()?,
     }
     let target = match (options.gpu, options.tenstorrent) {

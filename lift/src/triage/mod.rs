@@ -1,0 +1,109 @@
+//! Sets aside, at a glance, the bookkeeping loops that make up most of a real code base: decoders,
+//! list walks and small tables. Lifting them would cost build time and gain nothing.
+//!
+//! These are guesses. A wrong one loses an optimisation, and cannot change a result. Loops with
+//! floating-point values are never set aside, since users check those on small data.
+
+mod callees;
+mod counters;
+mod lengths;
+mod moves;
+
+use callees::Callees;
+use counters::Counters;
+use docc_llvm::{Block, ControlFlow, Function, Host, Module, NaturalLoop, Value};
+use std::collections::HashSet;
+
+/// So many iterations of so many instructions stay below the default `DOCC_MIN_WORK`.
+const MAX_ITERATIONS: u64 = 512;
+const MAX_INSTRUCTIONS: usize = 100;
+
+/// The metadata that tells a function's own loops from those of its inlined callees.
+const OWN: &str = "docc.own";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dismissal {
+    /// No exit depends on a counter.
+    Uncounted,
+    /// It has a few hundred light iterations at most, and the unit has no `main`.
+    Short,
+    /// It only copies or fills, for a length that an uncounted loop around it decides.
+    Run,
+}
+
+/// For one translation unit, before any copies are added to it.
+pub struct Triage {
+    originals: HashSet<Function>,
+    callees: Callees,
+    /// Users try docc out on such units, with small arrays and `DOCC_MIN_WORK=0`.
+    has_main: bool,
+}
+
+impl Triage {
+    pub fn new(module: Module) -> Triage {
+        let main = module.symbol("main").and_then(Value::as_function);
+        Triage {
+            originals: module.functions().into_iter().collect(),
+            callees: Callees::default(),
+            has_main: main.is_some_and(|main| !main.value().is_declaration()),
+        }
+    }
+
+    /// For a fresh copy, before anything is inlined into it.
+    pub fn mark_own_loops(&self, host: &Host, copy: Function) {
+        let mark = host.module().metadata_node(&[]);
+        let headers = ControlFlow::of(host, copy).loops.into_iter().map(|own| own.header);
+        headers.flat_map(Block::instructions).for_each(|one| one.set_metadata(OWN, mark));
+    }
+
+    /// Whether it is a single bookkeeping loop of an inlined callee. The callee gets a region of
+    /// its own for that, so the caller's copy is not worth keeping for another.
+    pub fn is_borrowed(&self, flow: &ControlFlow, candidate: &NaturalLoop) -> bool {
+        let body = instructions(candidate);
+        body.iter().all(|one| one.metadata(OWN).is_none())
+            && flow.children(Some(candidate.header)).next().is_none()
+            && !self.callees.have_floats(&body)
+    }
+
+    /// `flow` is that of `original`, or of a copy of it.
+    pub fn dismiss(
+        &self,
+        original: Function,
+        flow: &ControlFlow,
+        candidate: &NaturalLoop,
+    ) -> Option<Dismissal> {
+        let body = instructions(candidate);
+        let counters = Counters { flow, of: candidate };
+        let is_light = || {
+            flow.children(Some(candidate.header)).next().is_none()
+                && self.callees.straight_size(&body).is_some_and(|size| size <= MAX_INSTRUCTIONS)
+        };
+        let is_short = || {
+            let sizes = lengths::Sizes { originals: &self.originals, original };
+            sizes.most_iterations(&counters).is_some_and(|most| most <= MAX_ITERATIONS)
+        };
+        let is_run = || {
+            let around = flow.loops_around(candidate.header).nth(1);
+            around.is_some_and(|around| {
+                moves::only_moves(&counters, &body)
+                    && counters.length_varies_in(around)
+                    && !Counters { flow, of: around }.may_end_it()
+            })
+        };
+        if self.callees.have_floats(&body) {
+            None
+        } else if !counters.may_end_it() {
+            Some(Dismissal::Uncounted)
+        } else if !is_light() {
+            None
+        } else if !self.has_main && is_short() {
+            Some(Dismissal::Short)
+        } else {
+            is_run().then_some(Dismissal::Run)
+        }
+    }
+}
+
+fn instructions(of: &NaturalLoop) -> Vec<Value> {
+    of.blocks.iter().flat_map(|block| block.instructions()).collect()
+}
