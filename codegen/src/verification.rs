@@ -119,7 +119,7 @@ fn storing_results(reference: &Sdfg) -> (Sdfg, ContainerId) {
     (sdfg, slots)
 }
 
-/// LLVM leaves it as it is, which keeps it literal and costs little compile time.
+/// LLVM mostly leaves it as it is, which keeps it literal and costs little compile time.
 fn emit_reference(
     entry: &FunctionEmitter,
     reference: &Sdfg,
@@ -131,7 +131,6 @@ fn emit_reference(
         module.void().function(&arguments.iter().map(|one| one.ty()).collect::<Vec<_>>());
     let name = format!("{}.reference", entry.sdfg.name);
     let function = add_generated_function(entry.request.parent, &name, signature);
-    leave_unoptimised(function);
     function.add_attribute(AttributeSlot::Function, &Attribute::flag("cold"));
 
     let request = Request { sdfg: &sdfg, target: NO_TARGET, ..*entry.request };
@@ -161,7 +160,21 @@ fn emit_reference(
     builder.move_to(undo);
     builder.call_symbol(stub::VERIFY_UNDO, module.void(), &[check]);
     builder.return_void();
+    if !function.instructions().any(may_be_rewritten) {
+        leave_unoptimised(function);
+    }
     Ok(function)
+}
+
+/// LLVM turns `pow(x, 2)` into `x * x` and so on, which rounds differently. It does so in the
+/// original, so it must in the reference.
+fn may_be_rewritten(instruction: Value) -> bool {
+    let is_exact = |name: String| {
+        ["fmuladd.", "fma.", "fabs.", "sqrt."].iter().any(|one| name.starts_with(one))
+    };
+    instruction.is_call()
+        && instruction.ty().has_floats()
+        && !instruction.intrinsic_name().is_some_and(is_exact)
 }
 
 impl Witness {

@@ -9,7 +9,7 @@ static LOOPS: LazyLock<Checked> = LazyLock::new(|| {
     let source = r#"
         #include "check.h"
         struct coder { long used; int counts[300]; int window[9000]; };
-        struct open { int length; struct { int kind; int items[1]; } tail; };
+        struct open { int length; struct { int kind; int items[2]; } tail; };
         int table[400], rows[30][300];
 
         HELPER void global(int n) { for (int i = 0; i < n; i++) table[i] += i; } // short global
@@ -48,12 +48,10 @@ static LOOPS: LazyLock<Checked> = LazyLock::new(|| {
             for (int i = 0; i < n; i++) a[2 * i] = b[i]; // copies it all
         }
 
-        static void blank(int *a, int n) { for (int i = 0; i < n; i++) a[i] = 9; } // in a callee
-        HELPER void caller(int *a, int n, int times) {
-          for (int t = 0; t < times; t++) {
-            if (a[t] & 1) blank(a, n);
-            a[t + 1] += a[t];
-          }
+        static int square(int x) { return x * x; }
+        static void apply(int *a, int n, int (*f)(int)) { for (int i = 0; i < n; i++) a[i] = f(a[i]) & 255; } // callback
+        HELPER void caller(int *a, int n) {
+          while (a[0] != 1) apply(a, n, square), a[0] /= 2, a[0] |= 1;
         }
 
         int run(void), main(void) __attribute__((alias("run")));
@@ -71,7 +69,7 @@ static LOOPS: LazyLock<Checked> = LazyLock::new(|| {
           chunks(bytes, bytes + n, table), report("bins", table, sizeof table);
           settle(a, b, n, opaque(4)), report("settled", a, 48000);
           decode(bytes, bytes + n, (uint8_t *)a), report("decoded", a, 48000);
-          a[0] = 1, caller(a, n, opaque(3)), report("blank", a, 48000);
+          a[0] = 16, caller(a, n), report("applied", a, 48000);
         }"#;
     check_c(source, &["-O2"])
 });
@@ -121,10 +119,8 @@ fn a_decoder_is_left_whole() {
 }
 
 #[test]
-fn a_callee_s_loop_has_one_region() {
-    LOOPS.optimised("// in a callee", "Parallel");
-    let regions = LOOPS.profile_at("// in a callee");
-    assert_eq!(regions.iter().map(|one| &one.function).collect::<Vec<_>>(), ["blank"]);
+fn a_callback_is_inlined_even_for_an_uncounted_loop() {
+    LOOPS.optimised("// callback", "Parallel");
 }
 
 #[test]

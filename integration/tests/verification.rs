@@ -140,3 +140,23 @@ fn a_call_that_a_device_gives_up_is_checked_on_the_host() {
         assert!(output.stderr.contains(words), "{}", output.stderr);
     }
 }
+
+#[test]
+fn calls_that_llvm_rewrites_raise_no_alarm() {
+    let source = r#"#include "check.h"
+        #include <math.h>
+        HELPER void powers(int n, const double *a, double (*restrict out)[4]) {
+          for (int i = 0; i < n; i++) { // powers
+            double x = a[i] * 977;
+            out[i][0] = pow(x, 2), out[i][1] = pow(2, a[i]), out[i][2] = pow(x, -1), out[i][3] = pow(x, 0.5);
+          }
+        }
+        int main(void) {
+          int n = opaque(40000);
+          void *out = calloc(n, 32);
+          powers(n, new_doubles(n), out), report("powers", out, 32 * n);
+        }"#;
+    for flags in [&["-O2"][..], &["-O2", "-fno-math-errno"]] {
+        assert!(said(&check_c(source, flags), "// powers").starts_with("verified"), "{flags:?}");
+    }
+}

@@ -28,6 +28,6 @@ pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;
 pub use region::{Form, Region, lift};
 pub use summaries::Summaries;
-pub use triage::{Dismissal, Triage};
+pub use triage::{Dismissal, Triage, has_callback};
 pub use twin::{Twin, deserves_twin};
 pub use types::signature;

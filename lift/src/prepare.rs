@@ -7,7 +7,7 @@ use crate::refusal::{Lifted, Unliftable};
 use crate::searches::unroll_searches;
 use crate::summaries::Summaries;
 use crate::temporaries::{mark_lifetimes, mark_uncaptured};
-use crate::triage::Triage;
+use crate::triage::{Triage, passes_callback};
 use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, ControlFlow, Function, Host, Linkage, NaturalLoop,
     Opcode, Value,
@@ -71,7 +71,6 @@ pub fn prepare(
     inlines: bool,
 ) -> ControlFlow {
     let host = summaries.host;
-    triage.inspect(|triage| triage.mark_own_loops(host, copy));
     inline_and_clean_up(host, copy, || {
         if inlines {
             worth_inlining(summaries, triage, &ControlFlow::of(host, copy))
@@ -205,7 +204,7 @@ fn worth_inlining(
         })
     };
     let chosen = |block: Block, call: Value| {
-        if is_hopeful(block) {
+        if is_hopeful(block) || flow.loops_around(block).next().is_some() && passes_callback(call) {
             return Some((call, size(call)?));
         }
         let size = pins_loop_variable(call).then(|| size(call))??;

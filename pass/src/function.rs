@@ -1,6 +1,6 @@
 //! One function. Each loop is tried as a region, and where that fails, the loops inside it are.
 
-use crate::generate::{Generator, describe};
+use crate::generate::{Generator, describe, shrink_if_unoptimised};
 use crate::offload;
 use crate::pipeline::{self, Environment, Finish, Scheduled, Stop};
 use crate::remarks::{Remark, Verdict};
@@ -67,7 +67,9 @@ impl Job<'_> {
         let dismissed = |one: &NaturalLoop| {
             Some(Remark { at: one.start, verdict: self.dismissal(&flow, one)? })
         };
-        if let Some(remarks) = flow.loops.iter().map(dismissed).collect::<Option<Vec<_>>>() {
+        if let Some(remarks) = flow.loops.iter().map(dismissed).collect::<Option<Vec<_>>>()
+            && !flow.loops.iter().any(docc_lift::has_callback)
+        {
             remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
             return Ok(None);
         }
@@ -92,6 +94,10 @@ impl Job<'_> {
         );
         if is_changed {
             generator.finish(last_before.followers().into_iter())?;
+            last_before
+                .followers()
+                .into_iter()
+                .for_each(|added| shrink_if_unoptimised(self.host, added));
         }
         remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
         Ok(is_changed.then_some(copy))
@@ -164,7 +170,6 @@ impl Job<'_> {
         // Each with whether it is for the device to try.
         let mut waiting: Vec<_> = flow.children(None).map(|outer| (outer, has_device)).collect();
         waiting.reverse();
-        let mut only_borrowed = self.triage.is_some();
         while let Some((candidate, is_offered)) = waiting.pop() {
             let (at, mut device_verdict) = (candidate.start, None);
             if is_offered {
@@ -173,36 +178,19 @@ impl Job<'_> {
                 found.offloaded.extend(region);
                 device_verdict = Some(verdict);
             }
-            let t0 = std::time::Instant::now();
             let (region, verdict) = match self.dismissal(flow, candidate) {
                 Some(verdict) => (None, verdict),
                 None => self.attempt(flow, candidate, "", pipeline::run)?,
             };
-            if std::env::var_os("DOCC_T").is_some() {
-                eprintln!(
-                    "T {} {} {} {:?}",
-                    t0.elapsed().as_micros(),
-                    verdict.name,
-                    self.original.name(),
-                    at.map(|at| at.position().line)
-                );
-            }
             if region.is_none() {
                 let is_offered = device_verdict.as_ref().is_some_and(|one| !one.is_optimised);
                 let inner: Vec<_> = flow.children(Some(candidate.header)).collect();
                 waiting.extend(inner.into_iter().rev().map(|inner| (inner, is_offered)));
             }
             maps.extend((verdict.name == Improvement::PARALLEL).then_some(candidate));
-            only_borrowed &= region.is_none()
-                || self.triage.is_some_and(|triage| triage.is_borrowed(flow, candidate));
             found.on_host.extend(region);
             let verdicts = offload::verdicts(device_verdict, verdict);
             found.remarks.extend(verdicts.into_iter().map(|verdict| Remark { at, verdict }));
-        }
-        if only_borrowed {
-            found.on_host.clear();
-            found.remarks.retain(|remark| !remark.verdict.is_optimised);
-            return Ok(found);
         }
         let fused = self.join(flow, &maps, ".fused", pipeline::run_fused, &mut found.remarks)?;
         found.on_host.splice(..0, fused);
@@ -267,7 +255,7 @@ impl Job<'_> {
         let description = describe(self.original, start, number, offload::summary(&scheduled));
         let analysed = environment.analysed.take().expect("the stages have run");
         if let Some(recorder) = &self.session.settings.recorder {
-            recorder.add_region(start, &description, [&analysed, &sdfg]);
+            recorder.add_region(self.original, start, &description, [&analysed, &sdfg]);
         }
         let reference = match self.session.settings.roundtrip {
             true => Err("it is not scheduled"),

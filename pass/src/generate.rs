@@ -2,7 +2,7 @@
 
 use crate::session::Session;
 use docc_codegen::{Description, Request};
-use docc_llvm::{Attribute, AttributeSlot, DebugLocation, Function};
+use docc_llvm::{Attribute, AttributeSlot, DebugLocation, Function, Host};
 use docc_plugin::{Failure, Outcome};
 use docc_sdfg::Sdfg;
 use std::cell::RefCell;
@@ -54,6 +54,15 @@ impl<'a> Generator<'a> {
             function.add_attribute(AttributeSlot::Function, &Attribute::text(DONE, ""));
         }
         Ok(())
+    }
+}
+
+/// Generated code repeats itself, and LLVM would spend longer on compiling that than this takes.
+pub fn shrink_if_unoptimised(host: &Host, function: Function) {
+    if function.has_attribute("optnone") {
+        function.value().remove_attribute("optnone");
+        host.run_passes(function, "mem2reg,early-cse,simplifycfg");
+        function.add_attribute(AttributeSlot::Function, &Attribute::flag("optnone"));
     }
 }
 

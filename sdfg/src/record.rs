@@ -35,7 +35,8 @@ pub struct Remark {
 #[derive(Serialize, Deserialize)]
 pub struct Region {
     pub at: Position,
-    /// Its place and its remark's name, as the profile spells them.
+    /// Its function, its place and its remark's name, as the profile spells them.
+    pub function: String,
     pub location: String,
     pub summary: String,
     /// SDFG documents, before and after scheduling. Very large ones are left out.

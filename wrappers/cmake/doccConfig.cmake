@@ -21,6 +21,10 @@ function(docc_optimise target)
     list(APPEND given_FLAGS "-docc-tune=${given_TUNE}")
   endif()
   foreach(flag IN LISTS given_FLAGS)
+    if(flag MATCHES "^-docc-records=")
+      # These have clang keep the lines of loops and the names of variables. No pass has that name.
+      list(APPEND options -Rpass-analysis=docc-lines -fno-discard-value-names)
+    endif()
     # Otherwise CMake would drop each -Xclang after the first.
     list(APPEND options "SHELL:-Xclang -mllvm -Xclang \"${flag}\"")
   endforeach()

@@ -27,7 +27,11 @@ fn cmake_takes_the_toolchain_file_with_a_target_and_link_time_optimisation() {
     let prefix = Prefix::new();
     let mut command = configure(&prefix, ["gcc", "g++"]);
     command.arg("--toolchain").arg(prefix.root.join("share/docc/toolchain.cmake"));
-    succeed(command.args(["-DDOCC_TUNE=cuda", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"]));
+    succeed(command.args([
+        "-DDOCC_TUNE=cuda",
+        "-DCMAKE_C_FLAGS=-Wall",
+        "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
+    ]));
     assert_says(&build(&prefix), &["Offloaded"]);
 }
 

@@ -20,6 +20,30 @@ fn a_response_file_may_hold_flags_and_odd_names() {
 }
 
 #[test]
+fn a_response_file_is_split_as_clang_splits_it() {
+    let script = r#"printf '\357\273\277' > words
+        cat >> words <<'END'
+-DA="\"a  b\"" -DB='it\'s' -DC=x\ y "" -DD="$(id) `id` *" -DE=a"b"'c' -DF=\\ -DG="é
+" -DLAST
+END
+        clang-22 @words -E -dM -x c /dev/null -w > expected; grep -q LAST expected
+        echo -docc-strict >> words
+        docc-cc @words -E -dM -x c /dev/null -w | cmp - expected
+        docc-cc --docc-show @words | grep -q -- '-Xclang -docc-strict'"#;
+    assert_eq!(shell(&Prefix::new(), script).stderr, "");
+}
+
+#[test]
+fn a_linker_that_minds_common_symbols_has_nothing_to_say() {
+    let prefix = Prefix::new();
+    let script = r#"docc-cc -O2 -c "$PROJECT/kernel.c"
+        docc-cpp "$PROJECT/main.cpp" kernel.o -Xlinker --warn-common -o program
+        docc-cpp "$PROJECT/main.cpp" kernel.o -Wl,--warn-common,--fatal-warnings -o program"#;
+    assert_eq!(shell(&prefix, script).stderr, "");
+    assert_optimised(&prefix.scratch("program"));
+}
+
+#[test]
 fn assembly_and_partial_links_take_the_flags_quietly() {
     let prefix = Prefix::new();
     let output = shell(

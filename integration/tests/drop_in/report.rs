@@ -120,3 +120,31 @@ fn a_record_of_the_first_version_still_opens() {
         &["1 of 1 loops optimised", "kernel.c:2 in total"],
     );
 }
+
+#[test]
+fn files_of_one_name_keep_their_own_times() {
+    let script = r#"for name in x y; do
+          mkdir $name
+          printf 'void %s(double *a, int n) {\n  for (int i = 0; i < n; i++) a[i] /= 3;\n}\n' $name > $name/util.c
+          (cd $name; docc-cc -O2 -docc-records=../records -c util.c)
+        done
+        echo 'void x(double *, int), y(double *, int); double a[999]; int main(void) { x(a, 999), y(a, 999), y(a, 999); }' > main.c
+        docc-cc main.c x/util.o y/util.o -o program; DOCC_MIN_WORK=0 DOCC_PROFILE=1 ./program 2> profile
+        docc-tool report records --profile profile > summary
+        grep -A2 x/util.c summary | grep calls=1; grep -A2 y/util.c summary | grep calls=2"#;
+    assert_eq!(shell(&Prefix::new(), script).stderr, "");
+}
+
+#[test]
+fn a_source_is_found_under_a_mapped_prefix_or_else_is_missed_aloud() {
+    let script = r#"mkdir source build; cp "$PROJECT/kernel.c" source; top=$PWD; cd build
+        for map in "$top=/elsewhere" "$top=."; do
+          rm -rf records
+          docc-cc -O2 -docc-records=records "-ffile-prefix-map=$map" -c "$top/source/kernel.c"
+          docc-tool report records | grep source/kernel.c
+        done
+        (echo '#line 9 "gone.y"'; cat ../source/kernel.c) > made.c
+        docc-cc -O2 -Werror -docc-records=records -c made.c"#;
+    let expected = "made.c: warning: docc's record leaves out some loops: it cannot read gone.y\n";
+    assert_eq!(shell(&Prefix::new(), script).stderr, expected);
+}

@@ -65,7 +65,7 @@ impl Counters<'_> {
     }
 
     /// Whether some exit may depend on a counter, or on an iterator that is still in memory.
-    pub fn may_end_it(&self) -> bool {
+    pub fn may_be_counted(&self) -> bool {
         let is_local = |pointer: Value| pointer.underlying_object().is(Opcode::LLVMAlloca);
         self.steering().into_iter().filter(|&value| self.contains(value)).any(|value| {
             if self.is_variable(value) {

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 /// How many pointers are followed to find one array.
 const MAX_STEPS: usize = 64;
+const MAX_PLACEHOLDER: u64 = 8;
 
 pub struct Sizes<'a> {
     /// The unit's functions. Any other is a copy.
@@ -90,9 +91,9 @@ fn function_of(instruction: Value) -> Option<Function> {
     instruction.block().map(Block::function)
 }
 
-/// An array of one element at the end of a struct is an old way to write one of any length.
+/// An array of a few elements at the end of a struct is an old way to write one of any length.
 fn is_sized_array(ty: Ty) -> bool {
-    ty.kind() == TypeKind::LLVMArrayTypeKind && ty.count() > 1
+    ty.kind() == TypeKind::LLVMArrayTypeKind && ty.count() > MAX_PLACEHOLDER
 }
 
 /// Whether it is an aggregate that has nothing beyond its declared end.

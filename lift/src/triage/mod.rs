@@ -11,15 +11,12 @@ mod moves;
 
 use callees::Callees;
 use counters::Counters;
-use docc_llvm::{Block, ControlFlow, Function, Host, Module, NaturalLoop, Value};
+use docc_llvm::{ControlFlow, Function, Module, NaturalLoop, Value};
 use std::collections::HashSet;
 
 /// So many iterations of so many instructions stay below the default `DOCC_MIN_WORK`.
 const MAX_ITERATIONS: u64 = 512;
 const MAX_INSTRUCTIONS: usize = 100;
-
-/// The metadata that tells a function's own loops from those of its inlined callees.
-const OWN: &str = "docc.own";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dismissal {
@@ -49,22 +46,6 @@ impl Triage {
         }
     }
 
-    /// For a fresh copy, before anything is inlined into it.
-    pub fn mark_own_loops(&self, host: &Host, copy: Function) {
-        let mark = host.module().metadata_node(&[]);
-        let headers = ControlFlow::of(host, copy).loops.into_iter().map(|own| own.header);
-        headers.flat_map(Block::instructions).for_each(|one| one.set_metadata(OWN, mark));
-    }
-
-    /// Whether it is a single bookkeeping loop of an inlined callee. The callee gets a region of
-    /// its own for that, so the caller's copy is not worth keeping for another.
-    pub fn is_borrowed(&self, flow: &ControlFlow, candidate: &NaturalLoop) -> bool {
-        let body = instructions(candidate);
-        body.iter().all(|one| one.metadata(OWN).is_none())
-            && flow.children(Some(candidate.header)).next().is_none()
-            && !self.callees.have_floats(&body)
-    }
-
     /// `flow` is that of `original`, or of a copy of it.
     pub fn dismiss(
         &self,
@@ -72,7 +53,7 @@ impl Triage {
         flow: &ControlFlow,
         candidate: &NaturalLoop,
     ) -> Option<Dismissal> {
-        let body = instructions(candidate);
+        let body: Vec<Value> = candidate.blocks.iter().flat_map(|at| at.instructions()).collect();
         let counters = Counters { flow, of: candidate };
         let is_light = || {
             flow.children(Some(candidate.header)).next().is_none()
@@ -87,12 +68,12 @@ impl Triage {
             around.is_some_and(|around| {
                 moves::only_moves(&counters, &body)
                     && counters.length_varies_in(around)
-                    && !Counters { flow, of: around }.may_end_it()
+                    && !Counters { flow, of: around }.may_be_counted()
             })
         };
         if self.callees.have_floats(&body) {
             None
-        } else if !counters.may_end_it() {
+        } else if !counters.may_be_counted() {
             Some(Dismissal::Uncounted)
         } else if !is_light() {
             None
@@ -104,6 +85,13 @@ impl Triage {
     }
 }
 
-fn instructions(of: &NaturalLoop) -> Vec<Value> {
-    of.blocks.iter().flat_map(|block| block.instructions()).collect()
+/// The callee's loops can be optimised only where it is inlined, whatever the loop around the call.
+pub fn passes_callback(call: Value) -> bool {
+    call.called_function().is_some_and(|callee| {
+        call.call_arguments().iter().any(|one| one.as_function().is_some()) && callee.has_loop()
+    })
+}
+
+pub fn has_callback(around: &NaturalLoop) -> bool {
+    around.blocks.iter().flat_map(|block| block.instructions()).any(passes_callback)
 }

@@ -2,7 +2,8 @@
 
 use super::build::Build;
 use docc_sdfg::limits::MAX_JSON_BYTES;
-use std::collections::HashMap;
+use docc_sdfg::record::Position;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -22,7 +23,7 @@ impl std::fmt::Display for Run {
     }
 }
 
-/// A line's location and summary, and the rest.
+/// A line's `FUNCTION at LOCATION` and summary, and the rest.
 fn parse(line: &str) -> Option<([&str; 2], Run)> {
     let line = line.split_once("docc: ")?.1;
     let (label, route) = line.split_at(ROUTES.iter().filter_map(|mark| line.find(mark)).min()?);
@@ -31,7 +32,7 @@ fn parse(line: &str) -> Option<([&str; 2], Run)> {
         route.split_once(" seconds=").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
     let run =
         Run { route: route[2..].into(), seconds: seconds.filter(|time: &f64| time.is_finite()) };
-    Some(([place.split_once(" at ")?.1, summary], run))
+    place.contains(" at ").then_some(([place, summary], run))
 }
 
 fn read(path: &Path) -> Result<String, String> {
@@ -64,15 +65,25 @@ pub fn add(build: &mut Build, path: &Path) {
             "it has no lines of a profile; run the program with DOCC_PROFILE=1 2> FILE",
         );
     }
-    let regions = build.loops.values().flat_map(|one| &one.regions);
-    let places: HashMap<[String; 2], _> =
-        regions.map(|one| ([one.location.clone(), one.summary.clone()], one.at.clone())).collect();
-    let mut unknown = 0;
+    let mut places: HashMap<[String; 2], BTreeSet<Position>> = HashMap::new();
+    for region in build.loops.values().flat_map(|one| &one.regions) {
+        let label = [format!("{} at {}", region.function, region.location), region.summary.clone()];
+        places.entry(label).or_default().insert(region.at.clone());
+    }
+    let (mut unknown, mut ambiguous) = (0, 0);
     for (label, run) in runs {
-        match places.get(&label.map(String::from)).and_then(|at| build.loops.get_mut(at)) {
-            Some(known) => known.runs.push(run),
+        let found = places.get(&label.map(String::from));
+        match found.and_then(|all| Some((all.len(), build.loops.get_mut(all.first()?)?))) {
+            Some((1, known)) => known.runs.push(run),
+            Some(_) => ambiguous += 1,
             None => unknown += 1,
         }
+    }
+    if ambiguous > 0 {
+        let problem = format!(
+            "{ambiguous} of its lines fit loops in several files; give the compiler their full paths"
+        );
+        build.leave_out(path, &problem);
     }
     if unknown > 0 {
         build.leave_out(

@@ -96,10 +96,11 @@ fn try_project(
     let source = sources::fetch(cache, project)?;
     let copy = |label, flags| Build::copy(cache, project, &source, label, flags);
     let (clang, docc) = (copy("clang", None)?, copy("docc", Some("-docc-strict"))?);
-    // Side by side, so that both meet the same noise.
+    // At once and on one CPU, so that both meet the same noise. Two CPUs can differ by a fifth.
+    let cpu = first_cpu()?;
     let (before, after) = thread::scope(|scope| {
-        let before = scope.spawn(|| clang.build(cores().div_ceil(2)));
-        let after = docc.build(cores().div_ceil(2));
+        let before = scope.spawn(|| clang.build(Some(cpu)));
+        let after = docc.build(Some(cpu));
         (before.join().expect("building does not panic"), after)
     });
     let (before, after) = (before.context("with clang")?.cpu_seconds, after?.cpu_seconds);
@@ -123,13 +124,21 @@ fn try_project(
     test(&docc, "")?;
     test(&docc, "0")?;
     let lifted = copy("roundtrip", Some("-docc-strict -docc-roundtrip"))?;
-    lifted.build(cores())?;
+    lifted.build(None)?;
     ensure!(lifted.regions()? > 0, "no loop made the round trip, so the flags were not used");
     test(&lifted, "")
 }
 
 fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// Of those that this process may use.
+fn first_cpu() -> Result<u32> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let first = list.and_then(|list| list.trim().split(['-', ',']).next()?.parse().ok());
+    first.context("/proc/self/status does not list the CPUs")
 }
 
 struct Build<'a> {
@@ -177,8 +186,11 @@ impl<'a> Build<'a> {
         command
     }
 
-    fn build(&self, jobs: usize) -> Result<Cost> {
-        self.log.run(&mut self.command(self.project.build, jobs))
+    /// On one CPU, or else on all.
+    fn build(&self, cpu: Option<u32>) -> Result<Cost> {
+        let pin = cpu.map_or(String::new(), |cpu| format!("taskset -pc {cpu} $$; "));
+        let jobs = if cpu.is_some() { 1 } else { cores() };
+        self.log.run(&mut self.command(&(pin + self.project.build), jobs))
     }
 
     fn test(&self, min_work: &str) -> Result<()> {
