@@ -149,3 +149,28 @@ fn counters_behind_calls_and_branches_are_seen() {
         checked.optimised(marker, "Parallel");
     }
 }
+
+#[test]
+fn only_calls_that_must_stay_opaque_set_a_loop_aside() {
+    let source = r#"
+        #include "check.h"
+        static void note(int x) { if (x == 12345) printf("%d\n", x); }
+        static int logged(int x) { return note(x), x ^ 1; }
+        static int quiet(int x, int verbose) { if (verbose) printf("%d\n", x); return x ^ 2; }
+        static void die(void) { puts("bad"); exit(1); }
+        static int checked(int x, int n) { if (n < 0) printf("%d is ", n), die(); return x ^ 3; }
+        HELPER void all(int *a, int n, int m) {
+          for (int i = 0; i < n; i++) a[i] = logged(a[i]); // logged
+          for (int i = 0; i < n; i++) a[i] = quiet(a[i], 0); // quiet
+          report("a", a, 4 * n);
+          for (int i = 0; i < n; i++) a[i] = checked(a[i], m); // checked
+        }
+        int main(void) {
+          int n = opaque(5000), *a = (int *)new_words(n);
+          all(a, n, opaque(1)), report("a", a, 4 * n);
+        }"#;
+    check_c(source, &["-O2"])
+        .says("// logged", "`logged`, which in turn calls `printf`")
+        .optimised("// quiet", "Parallel")
+        .optimised("// checked", "Parallel");
+}

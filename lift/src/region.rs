@@ -14,7 +14,7 @@ use docc_llvm::{Block, Builder, ControlFlow, Host, IntPredicate, Metadata, Natur
 use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
 
 const MAX_INSTRUCTIONS: usize = 20_000;
-const MAX_BLOCKS: usize = 1_000;
+pub(crate) const MAX_BLOCKS: usize = 1_000;
 /// The guard shifts the original loop, and a short loop that comes to straddle two fetch blocks
 /// can lose a third of its speed.
 const LOOP_ALIGNMENT: u32 = 32;

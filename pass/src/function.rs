@@ -19,7 +19,7 @@ pub struct Job<'a> {
     pub session: &'a Session,
     pub original: Function,
     pub summaries: Summaries<'a>,
-    pub triage: Option<&'a Triage>,
+    pub triage: Option<&'a Triage<'a>>,
 }
 
 struct Accepted {

@@ -44,6 +44,7 @@ impl From<Unliftable> for Verdict {
 impl From<Dismissal> for Verdict {
     fn from(reason: Dismissal) -> Verdict {
         match reason {
+            Dismissal::Opaque(reason) => reason.into(),
             Dismissal::Uncounted => Refusal::NotCounted.into(),
             Dismissal::Short => Refusal::TooSmall.into(),
             Dismissal::Run => Refusal::ShortRun.into(),

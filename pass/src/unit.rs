@@ -20,7 +20,7 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
     };
     // A device keeps its arrays across small loops too, and a round trip is for every loop.
     let is_choosy = session.offloader().is_none() && !session.settings.roundtrip;
-    let triage = is_choosy.then(|| Triage::new(module));
+    let triage = is_choosy.then(|| Triage::new(host));
     let (mut improved, surveyed) = (Vec::new(), Cell::new(0));
     for original in module.functions().into_iter().filter(is_wanted).collect::<Vec<_>>() {
         let last_before = module.last_function();

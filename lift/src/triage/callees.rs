@@ -9,10 +9,12 @@ use std::collections::HashMap;
 const MAX_DEPTH: usize = 4;
 
 /// What is known of each function, by how many further levels were looked at.
+pub type Memory<T> = RefCell<HashMap<(Function, usize), T>>;
+
 #[derive(Default)]
 pub struct Callees {
-    floats: RefCell<HashMap<(Function, usize), bool>>,
-    sizes: RefCell<HashMap<(Function, usize), Option<usize>>>,
+    floats: Memory<bool>,
+    sizes: Memory<Option<usize>>,
 }
 
 impl Callees {
@@ -31,9 +33,7 @@ impl Callees {
                 inlinable_body(callee).is_some_and(|body| self.floats_within(&body, depth - 1))
             })
         };
-        let stores_one =
-            |one: &Value| one.stored_value().is_some_and(|value| value.ty().has_floats());
-        code.iter().any(|one| one.ty().has_floats() || stores_one(one))
+        has_floats(code)
             || depth > 0 && code.iter().filter_map(|one| one.called_function()).any(in_callee)
     }
 
@@ -53,8 +53,8 @@ impl Callees {
     }
 }
 
-fn remembered<T: Copy>(
-    known: &RefCell<HashMap<(Function, usize), T>>,
+pub fn remembered<T: Copy>(
+    known: &Memory<T>,
     key: (Function, usize),
     find: impl FnOnce() -> T,
 ) -> T {
@@ -69,4 +69,8 @@ fn remembered<T: Copy>(
 fn inlinable_body(callee: Function) -> Option<Vec<Value>> {
     let body: Vec<Value> = callee.instructions().take(MAX_ONLY_CALLED + 1).collect();
     (1..=MAX_ONLY_CALLED).contains(&body.len()).then_some(body)
+}
+
+pub fn has_floats(code: &[Value]) -> bool {
+    code.iter().any(|one| one.stored_value().unwrap_or(*one).ty().has_floats())
 }

@@ -1,25 +1,32 @@
 //! Sets aside, at a glance, the bookkeeping loops that make up most of a real code base: decoders,
-//! list walks and small tables. Lifting them would cost build time and gain nothing.
+//! list walks, small tables and calls of services. Lifting them would cost build time and gain nothing.
 //!
 //! These are guesses. A wrong one loses an optimisation, and cannot change a result. Loops with
 //! floating-point values are never set aside, since users check those on small data.
 
 mod callees;
 mod counters;
+mod effects;
 mod lengths;
 mod moves;
 
+use crate::cold::never_returns;
+use crate::refusal::Unliftable;
+use crate::region::MAX_BLOCKS;
 use callees::Callees;
 use counters::Counters;
-use docc_llvm::{ControlFlow, Function, Module, NaturalLoop, Value};
+use docc_llvm::{Block, ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
+use effects::Effects;
 use std::collections::HashSet;
 
 /// So many iterations of so many instructions stay below the default `DOCC_MIN_WORK`.
 const MAX_ITERATIONS: u64 = 512;
 const MAX_INSTRUCTIONS: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Dismissal {
+    /// It leads to a call whose effects cannot be known.
+    Opaque(Unliftable),
     /// No exit depends on a counter.
     Uncounted,
     /// It has a few hundred light iterations at most, and the unit has no `main`.
@@ -29,17 +36,22 @@ pub enum Dismissal {
 }
 
 /// For one translation unit, before any copies are added to it.
-pub struct Triage {
+pub struct Triage<'a> {
+    host: &'a Host,
+    effects: Effects,
     originals: HashSet<Function>,
     callees: Callees,
     /// Users try docc out on such units, with small arrays and `DOCC_MIN_WORK=0`.
     has_main: bool,
 }
 
-impl Triage {
-    pub fn new(module: Module) -> Triage {
+impl<'a> Triage<'a> {
+    pub fn new(host: &'a Host) -> Triage<'a> {
+        let module = host.module();
         let main = module.symbol("main").and_then(Value::as_function);
         Triage {
+            host,
+            effects: Effects::default(),
             originals: module.functions().into_iter().collect(),
             callees: Callees::default(),
             has_main: main.is_some_and(|main| !main.value().is_declaration()),
@@ -71,7 +83,19 @@ impl Triage {
                     && !Counters { flow, of: around }.may_be_counted()
             })
         };
-        if self.callees.have_floats(&body) {
+        let obstacle = || {
+            let goes_on = |block: &&Block| !block.instructions().into_iter().any(never_returns);
+            let code = candidate.blocks.iter().filter(goes_on).flat_map(|at| at.instructions());
+            self.effects.obstacle(self.host, &code.collect::<Vec<_>>())
+        };
+        // Lifting has more to say about these.
+        let is_odd = candidate.blocks.len() > MAX_BLOCKS
+            || body.iter().any(|one| one.is(Opcode::LLVMAlloca));
+        if is_odd || callees::has_floats(&body) {
+            None
+        } else if let Some(obstacle) = obstacle() {
+            Some(Dismissal::Opaque(obstacle))
+        } else if self.callees.have_floats(&body) {
             None
         } else if !counters.may_be_counted() {
             Some(Dismissal::Uncounted)
