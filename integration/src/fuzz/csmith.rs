@@ -10,6 +10,8 @@ use crate::process;
 
 /// About one of its programs in ten runs for ever, and the rest take milliseconds.
 pub const PATIENCE: Duration = Duration::from_millis(500);
+/// This one excuses a difference, so it is long.
+pub const UNOPTIMISED_PATIENCE: Duration = Duration::from_secs(15);
 
 pub fn program(seed: u64) -> Result<String> {
     // It leaves a file where it runs.

@@ -96,6 +96,10 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
     let source = Source::new(Language::C, &text)?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
+    let unless_endless = |error| match target == Target::Csmith && is_endless(&source) {
+        true => Ok(Outcome::Endless),
+        false => failure(error).map(Outcome::Failed),
+    };
     let patience = if target == Target::Csmith { csmith::PATIENCE } else { TIMEOUT };
     let expected = match reference(&source, &settings.flags, patience) {
         Ok(output) if target == Target::Csmith && output.status == Status::TimedOut => {
@@ -106,7 +110,7 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
     let observed = expected.and_then(|expected| Ok((expected, observe(&source, &settings)?)));
     let (expected, (found, agreed)) = match observed {
         Ok(observed) => observed,
-        Err(error) => return failure(error).map(Outcome::Failed),
+        Err(error) => return unless_endless(error),
     };
     let Err(error) = found.same_as(&expected) else { return Ok(agreed) };
     let error = error.context(first_difference(&expected, &found));
@@ -117,8 +121,15 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
         failure(error.context("clang prints something else when it vectorises"))
             .map(Outcome::ClangErred)
     } else {
-        failure(error).map(Outcome::Failed)
+        unless_endless(error)
     }
+}
+
+/// C lets a compiler assume that a loop without side effects ends. If one does not, an optimised
+/// build may do anything, so only one that is not optimised shows it.
+fn is_endless(source: &Source) -> bool {
+    reference(source, &["-O0"], csmith::UNOPTIMISED_PATIENCE)
+        .is_ok_and(|output| output.status == Status::TimedOut)
 }
 
 fn keep(

@@ -74,9 +74,16 @@ pub const PROJECTS: &[Project] = &[
         name: "sqlite",
         source: "sqlite3",
         needs: &["tcl8.6-dev", "zlib1g-dev"],
-        prepare: "",
+        // Two of Debian's patches fail its tests with any compiler.
+        prepare: "for name in DEFAULT_PAGE_SIZE dynamic_link; do
+                    cat debian/patches/*$name* | patch -R -p1
+                  done",
         build: "./configure --disable-static && make -j$JOBS",
-        test: "make tcltest",
+        // Its tests insist that file permissions count, and one that it cannot write in /root.
+        test: "if [ $(id -u) = 0 ]; then
+                 set -- env QUICKTEST_OMIT=oserror setpriv --inh-caps=-all --bounding-set=-all
+               fi
+               \"$@\" make tcltest",
     },
     Project {
         name: "glm",
