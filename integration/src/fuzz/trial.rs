@@ -105,20 +105,24 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
         Ok(output) if target == Target::Csmith && output.status == Status::TimedOut => {
             return Ok(Outcome::Endless);
         }
-        other => other.and_then(Output::succeeded).context("with clang"),
+        other => other.context("with clang"),
     };
     let observed = expected.and_then(|expected| Ok((expected, observe(&source, &settings)?)));
     let (expected, (found, agreed)) = match observed {
         Ok(observed) => observed,
         Err(error) => return unless_endless(error),
     };
-    let Err(error) = found.same_as(&expected) else { return Ok(agreed) };
-    let error = error.context(first_difference(&expected, &found));
+    let compare = |expected: Output| {
+        let expected = expected.succeeded().context("with clang")?;
+        found.same_as(&expected).with_context(|| first_difference(&expected, &found))
+    };
+    let Err(error) = compare(expected) else { return Ok(agreed) };
 
-    // clang 22 vectorises `a[(i + 1) % 8] += b[i]` wrongly when `i` is an `unsigned char`.
+    // clang 22 vectorises some loops over an `unsigned char` wrongly, such as
+    // `a[(i + 1) % 8] += b[i]`. Its program may then crash.
     let scalar = [&settings.flags[..], &["-fno-vectorize", "-fno-slp-vectorize"]].concat();
-    if reference(&source, &scalar, TIMEOUT).is_ok_and(|second| found.same_as(&second).is_ok()) {
-        failure(error.context("clang prints something else when it vectorises"))
+    if reference(&source, &scalar, TIMEOUT).and_then(compare).is_ok() {
+        failure(error.context("clang's program does something else when vectorised"))
             .map(Outcome::ClangErred)
     } else {
         unless_endless(error)
