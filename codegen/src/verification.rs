@@ -160,7 +160,8 @@ fn emit_reference(
     builder.move_to(undo);
     builder.call_symbol(stub::VERIFY_UNDO, module.void(), &[check]);
     builder.return_void();
-    if !function.instructions().any(may_be_rewritten) {
+    // A product of literals is rounded before it is added only if LLVM folds it.
+    if !docc_opt::leaves_literals_to_fold(&sdfg) && !function.instructions().any(may_be_rewritten) {
         leave_unoptimised(function);
     }
     Ok(function)

@@ -160,3 +160,26 @@ fn calls_that_llvm_rewrites_raise_no_alarm() {
         assert!(said(&check_c(source, flags), "// powers").starts_with("verified"), "{flags:?}");
     }
 }
+
+#[test]
+fn products_that_llvm_folds_raise_no_alarm() {
+    let source = r#"#include "check.h"
+        HELPER void direct(int n, const double *a, double *restrict out) {
+          double c = 0.7;
+          for (int i = 0; i < n; i++) out[i] = c * 0.4 + a[i] / 3; // direct
+        }
+        HELPER void chained(int n, const double *a, double *restrict out) {
+          double c = 0.1;
+          for (int i = 0; i < n; i++) out[i] = (c * c - 0.7) * 0.4 + a[i] / 3; // chained
+        }
+        int main(void) {
+          int n = opaque(40000);
+          double *a = new_doubles(n), *out = new_doubles(n);
+          direct(n, a, out), REPORT("direct", out, n);
+          chained(n, a, out), REPORT("chained", out, n);
+        }"#;
+    let checked = check_c(source, &["-O3", "-march=native"]);
+    for marker in ["// direct", "// chained"] {
+        assert!(said(&checked, marker).ends_with("different=0"), "{}", said(&checked, marker));
+    }
+}
