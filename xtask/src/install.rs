@@ -37,7 +37,8 @@ const DATA_FILES: &[(&str, &str)] = &[
 ];
 /// The same, for files that hold the version.
 const TEMPLATES: &[(&str, &str)] = &[
-    ("plugin/cmake/sdfglibConfigVersion.cmake.in", "lib/cmake/sdfglib/sdfglibConfigVersion.cmake"),
+    ("plugin/cmake/ConfigVersion.cmake.in", "lib/cmake/sdfglib/sdfglibConfigVersion.cmake"),
+    ("plugin/cmake/ConfigVersion.cmake.in", "lib/cmake/docc/doccConfigVersion.cmake"),
     ("wrappers/docc.pc.in", "lib/pkgconfig/docc.pc"),
 ];
 const LINKS: &[(&str, &str)] = &[

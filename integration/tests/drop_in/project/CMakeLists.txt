@@ -6,6 +6,6 @@ add_executable(program main.cpp)
 target_link_libraries(program kernel)
 
 if(PER_TARGET)
-  find_package(docc REQUIRED)
+  find_package(docc 0.1 REQUIRED)
   docc_optimise(kernel TUNE cuda FLAGS -docc-strict "-docc-func-blacklist=a{1,2} b")
 endif()
