@@ -3,7 +3,7 @@
 use crate::emitter::FunctionEmitter;
 use docc_llvm::{Block, IntPredicate, Opcode, Value};
 use docc_plugin::{Emitter, Failure, NodeKind, Outcome};
-use docc_sdfg::{Label, Loop, Node};
+use docc_sdfg::{Label, Loop, Node, Schedule};
 
 impl FunctionEmitter<'_> {
     /// Emits the SDFG's body, and goes on where it has returned these results.
@@ -113,15 +113,23 @@ impl FunctionEmitter<'_> {
 
     fn plain_loop(&mut self, counted: &Loop) -> Outcome {
         let (begin, end) = (self.expr(&counted.start), self.expr(&counted.end));
-        self.iterations(counted, begin, end)
+        let back_edge = self.counted_loop(begin, end, &mut |emitter, index| {
+            emitter.assign(counted.counter, index);
+            emitter.nodes(&counted.body)
+        })?;
+        if counted.schedule().is_some_and(Schedule::is_by_records) {
+            back_edge.keep_iterations_apart();
+        }
+        Ok(())
     }
 
+    /// Returns its back edge.
     pub fn counted_loop(
         &mut self,
         begin: Value,
         end: Value,
         body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Outcome,
-    ) -> Outcome {
+    ) -> Outcome<Value> {
         let builder = self.builder;
         let (before, head, after) = (builder.block(), builder.add_block(), builder.add_block());
         builder.branch(builder.compare(IntPredicate::LLVMIntSLT, begin, end), head, after);
@@ -133,7 +141,8 @@ impl FunctionEmitter<'_> {
         next.set_no_signed_wrap();
         index.add_incoming(next, builder.block());
         builder.branch(builder.compare(IntPredicate::LLVMIntSLT, next, end), head, after);
+        let back_edge = builder.block().terminator().expect("it has just branched");
         builder.move_to(after);
-        Ok(())
+        Ok(back_edge)
     }
 }

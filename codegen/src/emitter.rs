@@ -235,7 +235,7 @@ impl Emitter for FunctionEmitter<'_> {
         end: Value,
         body: &mut dyn FnMut(&mut dyn Emitter, Value) -> Outcome,
     ) -> Outcome {
-        self.counted_loop(begin, end, body)
+        self.counted_loop(begin, end, body).map(drop)
     }
 
     fn outline(

@@ -172,3 +172,17 @@ fn regions_do_not_scatter_where_that_is_slow() {
     });
     assert_eq!(scatters, [true, false]);
 }
+
+#[test]
+fn wide_records_are_not_vectorised_across_iterations() {
+    let text = "
+        static const int shift[FIELDS] = {0, 1, -1, 2};
+        void stream(int n, const double from[n][FIELDS], double to[restrict n][FIELDS]) {
+          for (int x = 0; x < n; x++)
+            for (int q = 0; q < FIELDS; q++) to[x][q] = from[(x - shift[q] + n) % n][q] / 3;
+        }";
+    for (fields, is_wide) in [("-DFIELDS=4", false), ("-DFIELDS=9", true)] {
+        let [_, docc] = listings(text, &["-O2", "-emit-llvm", "-fno-unroll-loops", fields]);
+        assert_eq!(docc.text.contains("llvm.loop.vectorize.width"), is_wide, "{}", docc.text);
+    }
+}

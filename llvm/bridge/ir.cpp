@@ -123,10 +123,10 @@ char *docc_verify_function(Function *F) {
   return verifyFunction(*F, &Stream) ? strdup(Problems.c_str()) : nullptr;
 }
 
-void docc_align_loop(Instruction *BackEdge, unsigned Bytes) {
+void docc_add_loop_hint(Instruction *BackEdge, const char *Name, unsigned Number) {
   LLVMContext &C = BackEdge->getContext();
-  Metadata *Amount = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(C), Bytes));
-  MDNode *Property = MDNode::get(C, {MDString::get(C, "llvm.loop.align"), Amount});
+  Metadata *Amount = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(C), Number));
+  MDNode *Property = MDNode::get(C, {MDString::get(C, Name), Amount});
   MDNode *Old = BackEdge->getMetadata(LLVMContext::MD_loop);
   BackEdge->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(C, Old, {}, Property));
 }

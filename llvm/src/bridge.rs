@@ -88,7 +88,7 @@ unsafe extern "C" {
     pub fn docc_clone_loop(blocks: *const LLVMBasicBlockRef, count: usize) -> LLVMBasicBlockRef;
     pub fn docc_split_before(instruction: Value) -> LLVMBasicBlockRef;
     pub fn docc_verify_function(function: Value) -> *mut c_char;
-    pub fn docc_align_loop(back_edge: Value, bytes: c_uint);
+    pub fn docc_add_loop_hint(back_edge: Value, name: *const c_char, number: c_uint);
     pub fn docc_has_address_taken(block: LLVMBasicBlockRef) -> bool;
     pub fn docc_drop_named_metadata(module: LLVMModuleRef);
     pub fn docc_is_pure_call(call: Value) -> bool;

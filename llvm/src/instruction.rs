@@ -58,7 +58,12 @@ impl Value {
 
     /// Asks for the loop that this branch closes to start at a multiple of `bytes`.
     pub fn align_loop(self, bytes: u32) {
-        ffi!(bridge::docc_align_loop(self.0, bytes));
+        ffi!(bridge::docc_add_loop_hint(self.0, c"llvm.loop.align".as_ptr(), bytes));
+    }
+
+    /// Keeps the iterations of the loop that this branch closes from sharing vectors.
+    pub fn keep_iterations_apart(self) {
+        ffi!(bridge::docc_add_loop_hint(self.0, c"llvm.loop.vectorize.width".as_ptr(), 1));
     }
 
     flag!(has_no_signed_wrap, set_no_signed_wrap, LLVMGetNSW, LLVMSetNSW);

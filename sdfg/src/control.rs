@@ -78,6 +78,7 @@ impl Schedule {
     /// In order, on the thread that reaches the loop.
     pub const SEQUENTIAL: &str = "sequential";
     const UNEVEN: &str = "uneven";
+    const BY_RECORDS: &str = "by_records";
 
     pub fn new(kind: &str) -> Schedule {
         Schedule { kind: kind.into(), settings: BTreeMap::new() }
@@ -93,6 +94,18 @@ impl Schedule {
             settings: [(Schedule::UNEVEN.into(), true.into())].into(),
             ..Schedule::sequential()
         }
+    }
+
+    /// Sequential, and vectors are better filled from within one iteration than from several.
+    pub fn by_records() -> Schedule {
+        Schedule {
+            settings: [(Schedule::BY_RECORDS.into(), true.into())].into(),
+            ..Schedule::sequential()
+        }
+    }
+
+    pub fn is_by_records(&self) -> bool {
+        self.settings.contains_key(Schedule::BY_RECORDS)
     }
 
     pub fn is_uneven(&self) -> bool {

@@ -13,6 +13,8 @@ use docc_sdfg::{
 const PIECES_PER_WORKER: i128 = 4;
 /// Pieces of an outermost loop start at multiples of this, which keeps vectors whole.
 const PIECE_UNIT: i128 = 32;
+/// The most fields that LLVM loads or stores as whole vectors, and shuffles.
+const MAX_INTERLEAVED: i128 = 8;
 
 /// How one loop is to be split.
 pub struct Plan<'a> {
@@ -29,6 +31,22 @@ pub fn stride(body: &[Node], counter: ContainerId) -> Option<ContainerId> {
         let (steps, rest) = from.subset.start().slope(counter)?.divide(&from.subset.bytes);
         steps.as_symbol().filter(|_| rest.is_zero())
     })
+}
+
+/// Whether each iteration stores all the fields of a record that is too wide for LLVM to interleave.
+/// Once the tests are gone it would vectorise across iterations, and move every field on its own.
+fn stores_wide_records(body: &[Node], counter: ContainerId) -> bool {
+    let stores: Vec<_> =
+        visit::operations(body).into_iter().filter_map(Operation::written).collect();
+    !visit::has_loop(body)
+        && stores.iter().any(|to| {
+            let bytes = to.subset.start().slope(counter).and_then(|step| step.as_constant());
+            let fields = bytes
+                .zip(to.subset.bytes.as_constant())
+                .and_then(|(all, one)| all.checked_div(one));
+            let stored = stores.iter().filter(|other| other.base == to.base).count() as i128;
+            fields.is_some_and(|fields| fields > MAX_INTERLEAVED && stored >= fields)
+        })
 }
 
 impl Plan<'_> {
@@ -49,6 +67,9 @@ impl Plan<'_> {
             builder.push(edge(start.clone(), low.clone()));
         }
         let kind = match original.is_map() {
+            true if stores_wide_records(&interior.body, original.counter) => {
+                LoopKind::Map(Schedule::by_records())
+            }
             true => LoopKind::Map(Schedule::sequential()),
             false => LoopKind::For,
         };
