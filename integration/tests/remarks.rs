@@ -140,6 +140,8 @@ fn a_call_that_may_throw_into_a_destructor() {
           for (int i = 0; i < n; i++) risky(i); // MayThrow
         }";
     Remarked::new(Language::Cpp, source, &["-O2"]).refuses("MayThrow", "`risky`");
+    let indirect = source.replace("void risky(int);", "void (*risky)(int);");
+    Remarked::new(Language::Cpp, &indirect, &["-O2"]).refuses("MayThrow", "a function pointer");
 }
 
 #[test]

@@ -157,6 +157,11 @@ fn only_calls_that_must_stay_opaque_set_a_loop_aside() {
         static void note(int x) { if (x == 12345) printf("%d\n", x); }
         static int logged(int x) { return note(x), x ^ 1; }
         static int quiet(int x, int verbose) { if (verbose) printf("%d\n", x); return x ^ 2; }
+        static int passed_on(int x, int verbose) { return quiet(x, verbose) + 1; }
+        static int masked(int x, int flags) { if (flags & 4) puts("masked"); return x ^ 5; }
+        static const struct { int verbose; } options;
+        static double third(double x, const int *verbose) { if (*verbose) puts("third"); return x / 3; }
+        static void cell(int *a) { *a = third(*a, &options.verbose); }
         static void die(void) { puts("bad"); exit(1); }
         static int checked(int x, int n) { if (n < 0) printf("%d is ", n), die(); return x ^ 3; }
         HELPER void all(int *a, int n, int m) {
@@ -164,6 +169,12 @@ fn only_calls_that_must_stay_opaque_set_a_loop_aside() {
           for (int i = 0; i < n; i++) a[i] = quiet(a[i], 0); // quiet
           report("a", a, 4 * n);
           for (int i = 0; i < n; i++) a[i] = checked(a[i], m); // checked
+          for (int i = 0; i < n; i++) a[i] = passed_on(a[i], 0); // passed on
+          report("a", a, 4 * n);
+          for (int i = 0; i < n; i++) a[i] = masked(a[i], 1); // masked
+          report("a", a, 4 * n);
+          for (int i = 0; i < n; i++) cell(a + i); // floats
+          for (int i = 0; i < n; i++) { if (m < 0) { if (n > 9) puts("large"); die(); } a[i] ^= 6; } // dying
         }
         int main(void) {
           int n = opaque(5000), *a = (int *)new_words(n);
@@ -172,5 +183,9 @@ fn only_calls_that_must_stay_opaque_set_a_loop_aside() {
     check_c(source, &["-O2"])
         .says("// logged", "`logged`, which in turn calls `printf`")
         .optimised("// quiet", "Parallel")
-        .optimised("// checked", "Parallel");
+        .optimised("// checked", "Parallel")
+        .optimised("// passed on", "Parallel")
+        .optimised("// masked", "Parallel")
+        .optimised("// floats", "Parallel")
+        .optimised("// dying", "Parallel");
 }

@@ -9,6 +9,13 @@ pub fn demangle(symbol: &str) -> String {
     parsed.and_then(|parsed| parsed.demangle(&options).ok()).unwrap_or_else(|| symbol.to_owned())
 }
 
+pub fn callee_name(call: Value) -> String {
+    match call.callee() {
+        callee if callee.is_global() => demangle(&callee.name()),
+        _ => "a function pointer".into(),
+    }
+}
+
 /// Empty unless clang kept value names or made debug information.
 pub fn source_name(value: Value) -> String {
     if value.is_global() {

@@ -3,7 +3,7 @@
 //! A block with one way in is written at its branch. Any other, and every exit of a loop, follows
 //! a labelled sequence that holds all the branches to it.
 
-use crate::names::demangle;
+use crate::names::callee_name;
 use crate::refusal::{Lifted, Unliftable};
 use crate::values::Lifter;
 use docc_llvm::{Block, Opcode, Value};
@@ -194,7 +194,7 @@ impl Structurer<'_, '_> {
             (Some(Opcode::LLVMInvoke), &[next, handler]) => {
                 let is_cold = self.lifter.cold.contains(&handler);
                 let marked = if is_cold { self.lifter.marked(terminator)? } else { None };
-                let callee = demangle(&terminator.callee().name());
+                let callee = callee_name(terminator);
                 let refusal = self.lifter.opaque.clone().unwrap_or(Unliftable::MayThrow { callee });
                 operations.extend(marked.ok_or(refusal)?);
                 (Vec::new(), next)

@@ -3,7 +3,7 @@
 use super::{Opaque, Range, Summary, Touch};
 use crate::allocations::allocates_or_frees;
 use crate::calls::is_understood;
-use crate::names::demangle;
+use crate::names::callee_name;
 use crate::pointers::sources;
 use crate::prepare::rounds_alike;
 use crate::refusal::{Lifted, Unliftable};
@@ -23,8 +23,7 @@ pub struct UnboundedRead {
 }
 
 fn refusal(call: Value, why: Opaque) -> Unliftable {
-    let callee = demangle(&call.callee().name());
-    Unliftable::OpaqueCall { callee, why: why.to_string() }
+    Unliftable::OpaqueCall { callee: callee_name(call), why: why.to_string() }
 }
 
 impl Lifter<'_> {

@@ -4,7 +4,7 @@ use super::reach::Reach;
 use super::{Opaque, Range, Summaries, Summary, Touch};
 use crate::calls::{HINTS, effects, is_in, is_tied_to_its_function, memory_node};
 use crate::constants::foldable_operands;
-use crate::names::demangle;
+use crate::names::callee_name;
 use crate::pointers::{derived, only_accesses, sources};
 use docc_llvm::{
     AtomicOrdering, AttributeData, AttributeSlot, ControlFlow, Function, Host, Opcode, Value,
@@ -27,7 +27,7 @@ pub fn glance(host: &Host, callee: Function) -> Result<(), Opaque> {
             && crate::calls::library_outputs(host, *call).is_none()
     };
     let found = callee.instructions().find(is_hopeless);
-    found.map_or(Ok(()), |call| Err(Opaque::Calls(demangle(&call.callee().name()))))
+    found.map_or(Ok(()), |call| Err(Opaque::Calls(callee_name(call))))
 }
 
 /// `copy` is the flattened duplicate of `callee`.
@@ -143,7 +143,6 @@ impl Survey<'_> {
             }
             return Ok(MATHS_COST);
         }
-        let name = call.callee().name();
         let effects = effects(self.summaries.host, call);
         if matches!(effects, Effects::None | Effects::Errno) {
             self.summary.sets_errno |= effects == Effects::Errno;
@@ -157,8 +156,7 @@ impl Survey<'_> {
         }
         let inner = self.summaries.of(call).map_err(|why| match why {
             Opaque::Calls(_) | Opaque::TooLarge => why,
-            _ if call.called_function().is_none() => Opaque::Calls("a function pointer".into()),
-            _ => Opaque::Calls(demangle(&name)),
+            _ => Opaque::Calls(callee_name(call)),
         })?;
         self.summary.sets_errno |= inner.sets_errno;
         self.summary.is_uneven |= inner.is_uneven;

@@ -71,6 +71,6 @@ fn inlinable_body(callee: Function) -> Option<Vec<Value>> {
     (1..=MAX_ONLY_CALLED).contains(&body.len()).then_some(body)
 }
 
-pub fn has_floats(code: &[Value]) -> bool {
+fn has_floats(code: &[Value]) -> bool {
     code.iter().any(|one| one.stored_value().unwrap_or(*one).ty().has_floats())
 }

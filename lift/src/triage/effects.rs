@@ -4,7 +4,7 @@ use super::callees::{Memory, remembered};
 use crate::allocations::allocates_or_frees;
 use crate::calls::{is_understood, library_outputs};
 use crate::cold::never_returns;
-use crate::names::demangle;
+use crate::names::callee_name;
 use crate::refusal::Unliftable;
 use crate::summaries::Opaque;
 use docc_llvm::{Block, Function, Host, Opcode, Value};
@@ -12,6 +12,8 @@ use std::collections::HashSet;
 
 /// In levels of calls.
 const MAX_DEPTH: usize = 5;
+/// How far a constant argument is followed on its way to a test.
+const MAX_HOPS: usize = 2;
 
 /// For each function, a call with unknown effects that it leads to.
 #[derive(Default)]
@@ -21,15 +23,12 @@ impl Effects {
     pub fn obstacle(&self, host: &Host, code: &[Value]) -> Option<Unliftable> {
         let (call, root) =
             code.iter().find_map(|&call| Some((call, self.root(host, call, MAX_DEPTH)?)))?;
-        let name = |call: Value| {
-            call.called_function().map_or("a function pointer".into(), |it| demangle(&it.name()))
-        };
         let why = match root.called_function() {
-            _ if root != call => Opaque::Calls(name(root)),
+            _ if root != call => Opaque::Calls(callee_name(root)),
             Some(callee) if !host.has_library_name(callee) => Opaque::Undefined,
             _ => Opaque::Effects,
         };
-        Some(Unliftable::OpaqueCall { callee: name(call), why: why.to_string() })
+        Some(Unliftable::OpaqueCall { callee: callee_name(call), why: why.to_string() })
     }
 
     fn root(&self, host: &Host, call: Value, depth: usize) -> Option<Value> {
@@ -62,11 +61,36 @@ fn is_chosen_at_run_time(pointer: Value) -> bool {
 
 /// As by `verbose = 0`.
 fn may_be_switched_off(call: Value, callee: Function) -> bool {
-    use Opcode::*;
-    let is_test =
-        |user: &Value| matches!(user.opcode(), Some(LLVMICmp | LLVMSwitch | LLVMBr | LLVMZExt));
     let mut pairs = call.call_arguments().into_iter().zip(callee.parameters());
-    pairs.any(|(given, parameter)| given.is_constant() && parameter.users().iter().any(is_test))
+    pairs.any(|(given, parameter)| given.is_constant() && is_tested(parameter, MAX_HOPS))
+}
+
+/// Also after masking it, or passing it on.
+fn is_tested(value: Value, hops: usize) -> bool {
+    use Opcode::*;
+    value.users().into_iter().any(|user| match (user.opcode(), user.called_function()) {
+        (Some(LLVMICmp | LLVMSwitch | LLVMBr | LLVMZExt), _) => true,
+        _ if hops == 0 => false,
+        (Some(LLVMAnd), _) => is_tested(user, hops - 1),
+        (_, Some(callee)) if !callee.value().is_declaration() => {
+            let mut pairs = user.call_arguments().into_iter().zip(callee.parameters());
+            pairs.any(|(given, parameter)| given == value && is_tested(parameter, hops - 1))
+        }
+        _ => false,
+    })
+}
+
+/// The instructions of those `blocks` that do not lead only to a call that never returns.
+pub fn surviving_code(blocks: &[Block]) -> Vec<Value> {
+    let mut fatal = HashSet::new();
+    for &block in blocks.iter().rev() {
+        if block.instructions().into_iter().any(never_returns)
+            || block.successors().iter().all(|next| fatal.contains(next))
+        {
+            fatal.insert(block);
+        }
+    }
+    blocks.iter().filter(|block| !fatal.contains(block)).flat_map(|at| at.instructions()).collect()
 }
 
 /// Those that may lead to a `ret`. A region need not follow the others.

@@ -10,13 +10,12 @@ mod effects;
 mod lengths;
 mod moves;
 
-use crate::cold::never_returns;
 use crate::refusal::Unliftable;
 use crate::region::MAX_BLOCKS;
 use callees::Callees;
 use counters::Counters;
-use docc_llvm::{Block, ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
-use effects::Effects;
+use docc_llvm::{ControlFlow, Function, Host, NaturalLoop, Opcode, Value};
+use effects::{Effects, surviving_code};
 use std::collections::HashSet;
 
 /// So many iterations of so many instructions stay below the default `DOCC_MIN_WORK`.
@@ -83,20 +82,14 @@ impl<'a> Triage<'a> {
                     && !Counters { flow, of: around }.may_be_counted()
             })
         };
-        let obstacle = || {
-            let goes_on = |block: &&Block| !block.instructions().into_iter().any(never_returns);
-            let code = candidate.blocks.iter().filter(goes_on).flat_map(|at| at.instructions());
-            self.effects.obstacle(self.host, &code.collect::<Vec<_>>())
-        };
+        let obstacle = || self.effects.obstacle(self.host, &surviving_code(&candidate.blocks));
         // Lifting has more to say about these.
         let is_odd = candidate.blocks.len() > MAX_BLOCKS
             || body.iter().any(|one| one.is(Opcode::LLVMAlloca));
-        if is_odd || callees::has_floats(&body) {
+        if is_odd || self.callees.have_floats(&body) {
             None
         } else if let Some(obstacle) = obstacle() {
             Some(Dismissal::Opaque(obstacle))
-        } else if self.callees.have_floats(&body) {
-            None
         } else if !counters.may_be_counted() {
             Some(Dismissal::Uncounted)
         } else if !is_light() {
