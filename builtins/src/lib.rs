@@ -17,6 +17,7 @@ mod tenstorrent;
 mod tiles;
 mod vectorization;
 
+pub use device::host_fuses;
 use docc_plugin::{LibrarySerializer, Plugin, Target};
 use docc_sdfg::{Loop, Operation, Sdfg};
 

@@ -98,7 +98,7 @@ fn a_test_for_equality_makes_a_constant() {
 #[test]
 fn other_tests_for_equality_leave_the_loop_parallel() {
     for body in [
-        "y[i] = i == 7 ? 0 : sin(x[i]) + i * .1;",
+        "y[i] = i == 70 ? 0 : sin(x[i]) + i * .1;",
         "assert(m == 3); y[i] = sin(x[i]) + m * x[i];",
         "if (m != 4) y[i] = sin(x[i]) + m * .1;",
     ] {

@@ -50,7 +50,7 @@ fn an_inspection_leaves_errno_as_it_was() {
 }
 
 #[test]
-fn a_capped_iteration_from_a_literal_rounds_as_it_does_unrolled() {
+fn a_capped_iteration_from_a_literal_is_left_for_clang_to_unroll() {
     let source = r#"#include "check.h"
         #include <math.h>
         HELPER void roots(int n, const float *restrict x, float *restrict y) {
@@ -70,7 +70,11 @@ fn a_capped_iteration_from_a_literal_rounds_as_it_does_unrolled() {
           roots(n, new_floats(n), y);
           REPORT("y", y, n);
         }"#;
-    check_c(source, &["-O2", "-march=native"]).optimised("// nest", "Parallel");
+    let checked = check_c(source, &["-O2", "-march=native"]);
+    match is_x86_feature_detected!("fma") {
+        true => checked.remark("// nest", "FoldedConstants"),
+        false => checked.optimised("// nest", "Parallel"),
+    };
 }
 
 #[test]

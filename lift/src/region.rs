@@ -2,7 +2,7 @@
 
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
-use crate::constants::{may_fold_equalities, may_fold_zeros};
+use crate::constants::{may_fold_equalities, may_fold_repeats, may_fold_zeros};
 use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
@@ -105,6 +105,10 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::unsupported("arithmetic on an array that clang knows to hold only zeros"))
     } else if may_fold_equalities(flow, root) {
         Err(Unliftable::unsupported("arithmetic on a value that an `==` makes a constant to clang"))
+    } else if may_fold_repeats(flow, root) {
+        Err(Unliftable::unsupported(
+            "arithmetic on a value that a repeated test makes a constant to clang",
+        ))
     } else {
         Ok(())
     }

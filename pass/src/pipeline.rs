@@ -25,6 +25,7 @@ pub struct Environment<'a> {
     pub context: &'a Context,
     pub settings: &'a Settings,
     pub machine: Machine,
+    has_fma: bool,
     pub dumper: Dumper<'a>,
     /// The latest region, as it was before its last stage.
     pub analysed: Cell<Option<Sdfg>>,
@@ -38,6 +39,7 @@ impl<'a> Environment<'a> {
             context,
             settings,
             machine: machine(host, function),
+            has_fma: docc_builtins::host_fuses(host.module(), function),
             dumper,
             analysed: Cell::default(),
         }
@@ -207,6 +209,7 @@ fn run_stages<T>(
     stages: &[Stage],
     finish: Finish<T>,
 ) -> Result<T, Stop> {
+    sdfg.original.lacks_fma = !environment.has_fma;
     let mut position = 0;
     let mut finished = |stage: &str, sdfg: &Sdfg| {
         environment.dumper.dump(position, stage, sdfg);

@@ -63,6 +63,8 @@ pub struct Sdfg {
     /// The program's author says that the iterations of the outermost loop are independent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_vouched_for: bool,
+    #[serde(skip)]
+    pub original: Original,
     pub body: Vec<Node>,
     #[serde(deserialize_with = "Table::read")]
     #[cfg_attr(test, schemars(with = "Table<Location>"))]
@@ -73,6 +75,16 @@ pub struct Sdfg {
     next_label: u32,
     /// Every alias class is below this.
     next_class: u32,
+}
+
+/// What rules out some of clang's constant folding in the original code. It lasts from lifting until
+/// the guard's questions about constants are settled, and is not stored: the default rules nothing out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Original {
+    /// The processor rounds a product before adding to it.
+    pub lacks_fma: bool,
+    /// The counters of loops whose first iteration gets no copy, short of peeling or full unrolling.
+    pub plain_loops: BTreeSet<ContainerId>,
 }
 
 /// What a function takes and returns. Prints as `(i32, ptr) -> (f64)`.
@@ -182,6 +194,7 @@ impl Sdfg {
             work: self.work.clone(),
             body,
             locations: self.locations.clone(),
+            original: self.original.clone(),
             ..*self
         }
     }

@@ -37,7 +37,7 @@ pub use dataflow::{
     Ordering, Place, Subset,
 };
 pub use expr::{Atom, CoefficientOverflow, Expr, Monomial};
-pub use graph::{Pairs, Sdfg, Signature};
+pub use graph::{Original, Pairs, Sdfg, Signature};
 pub use limits::MAX_DEPTH;
 pub use location::{Location, LocationId, SourceFunction};
 pub use module::{Global, GlobalKind, Module, SpecConstant};

@@ -99,7 +99,7 @@ fn feeds(source: Value, value: Value, depth: usize) -> bool {
 }
 
 /// Inlining may make any parameter a constant too.
-fn changes_folding(pinned: Value, instructions: impl Iterator<Item = Value>) -> bool {
+pub(super) fn changes_folding(pinned: Value, instructions: impl Iterator<Item = Value>) -> bool {
     // Another load of the same place may become this one.
     let is_pinned = move |value: Value| {
         let are_loads = [value, pinned].iter().all(|one| one.is(Opcode::LLVMLoad));

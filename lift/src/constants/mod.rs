@@ -2,9 +2,11 @@
 //! `pow` of one into other operations, so a region must not learn more or less than the original.
 
 mod equalities;
+mod repeats;
 mod zeros;
 
 pub use equalities::may_fold_equalities;
+pub use repeats::may_fold_repeats;
 pub use zeros::may_fold_zeros;
 
 use docc_llvm::{Block, Opcode, Value};

@@ -5,6 +5,7 @@ use super::trip_count::solve;
 use super::value::{Address, Integer, Needs, Value};
 use super::{Frame, Raiser};
 use crate::bounds::Range;
+use crate::folding::foldable_operands;
 use crate::rounds::Turns;
 use crate::{Refusal, Variables, liveness};
 use docc_sdfg::visit::{self, join_blocks};
@@ -71,6 +72,22 @@ fn shape(label: Label, body: &[Node]) -> Option<Shape<'_>> {
     })
 }
 
+/// LLVM copies a first iteration's code in three more ways than by peeling: a partly unrolled loop gets
+/// a prologue unless it counts from a literal, rotation copies what comes before the exit test, and a
+/// loop with cold exits may be peeled for its loads' sake.
+fn is_plain(shape: &Shape, guess: &Guess) -> bool {
+    let mut integers =
+        guess.inductions.iter().filter(|one| matches!(one.first, Value::Integer(_))).peekable();
+    let is_literal =
+        |one: &Induction| one.first.as_number().is_some_and(|first| first.as_constant().is_some());
+    let [head, tail] = [shape.head, shape.tail].map(visit::operations);
+    integers.peek().is_some()
+        && integers.all(is_literal)
+        && (head.iter().all(|one| foldable_operands(one).is_empty())
+            || tail.iter().all(|one| one.as_tasklet() == Some(&Tasklet::Copy)))
+        && head.iter().chain(&tail).all(|one| one.as_library_node().is_none())
+}
+
 /// Why a `While` around this body is no counted loop.
 pub fn why_uncounted(body: &[Node]) -> Refusal {
     match body.iter().filter(|node| visit::escapes(std::slice::from_ref(node))).count() {
@@ -122,6 +139,9 @@ impl<'a> Raiser<'a> {
                     (Loop::new(counter, start.clone(), end.clone(), body), Vec::new())
                 }
             };
+            if is_plain(&shape, &guess) {
+                self.sdfg.original.plain_loops.insert(counter);
+            }
             nodes.push(Node::Loop(Loop { location, ..counted }));
             nodes.extend(after);
         }

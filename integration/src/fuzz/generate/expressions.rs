@@ -1,8 +1,8 @@
 //! Random expressions and conditions.
 //!
-//! Each floating-point product has a factor that comes from memory. Without one, clang could fold
-//! the product after unrolling and so leave a sum unfused, and there would be no one right answer.
-//! The exception is a product of two scalar inputs, which docc promises to round as clang does.
+//! Most floating-point products have a factor that comes from memory. Without one, clang may fold the
+//! product and so leave a sum unfused. docc must then do the same or step aside, so a few products
+//! are of scalars, or of values that are scalars under some condition.
 
 use std::{array, mem};
 
@@ -99,6 +99,11 @@ impl Kernel<'_> {
             }
             3 => a.extreme(self.dice.pick(&["<", ">"]), &self.leaf(ty)),
             4 => self.library_call(ty, a),
+            5 if self.dice.percent(35) => {
+                let (condition, constant) = (self.condition(), self.scalar(ty));
+                let sometimes = Value::select(&condition, &constant, &self.leaf(ty));
+                a.infix("+", &sometimes.infix("*", &self.scalar(ty)))
+            }
             5 => a.infix("+", &self.real_argument(ty, &REALS).infix("*", &self.scalar(ty))),
             _ => {
                 let base = if self.dice.percent(70) { call("fabs", ty, &[a]) } else { a };

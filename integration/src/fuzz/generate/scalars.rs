@@ -134,7 +134,8 @@ impl Kernel<'_> {
             return self.last_value();
         }
         let ty = self.element_ty;
-        let place = self.live_across(self.lifetime(risky), ty, "1");
+        let start = if ty.is_float() { self.scalar(ty).to_string() } else { "1".into() };
+        let place = self.live_across(self.lifetime(risky), ty, &start);
         let (old, value) = (Value::from(&place), self.value(ty));
         match self.dice.below(3) {
             0 => {
@@ -147,9 +148,7 @@ impl Kernel<'_> {
                 self.expose(&place);
             }
             _ => {
-                // Halving is exact, so it does not matter whether clang folds it.
-                let half = Value::atom(format!("0.5{}", ty.suffix()), ty);
-                let factor = if ty.is_float() { half } else { Value::integer(33) };
+                let factor = if ty.is_float() { self.scalar(ty) } else { Value::integer(33) };
                 let scaled = self.arithmetic(&old, "*", &factor);
                 self.assign(&place, &self.arithmetic(&scaled, "+", &value));
                 self.expose(&place);

@@ -5,19 +5,20 @@
 //! constants. So the guard asks whether they are known, and the region then does the same, or
 //! leaves the call to the original.
 
+mod passing;
+mod peeling;
+mod unrolling;
+mod ways;
+
 use crate::bounds::{Range, Scope};
 use crate::{Refusal, Variables};
 use docc_sdfg::{
     Assumption, BinaryOp, Callee, Condition, Constant, ContainerId, Effects, FloatKind, Loop,
-    MathFn, Node, Operand, Operation, OperationKind, Reason, Sdfg, Storage, Tasklet, Type, visit,
+    MathFn, Node, Operand, Operation, OperationKind, Original, Reason, Sdfg, Storage, Tasklet,
+    Type, visit,
 };
 use std::collections::BTreeMap;
-
-/// The longest loops that clang may unroll completely: innermost ones, after vectorising them.
-const MAX_UNROLLED_LEAF: i128 = 2048;
-const MAX_UNROLLED_NEST: i128 = 32;
-/// A loop whose length depends on data is unrolled too, if that is evidently at most this.
-const MAX_UNROLLED_BY_LIMIT: i128 = 8;
+use ways::Way;
 
 /// A value that is a constant if some parameters are.
 #[derive(Clone, Default, PartialEq)]
@@ -43,12 +44,19 @@ struct Folding {
     values: BTreeMap<ContainerId, Foldable>,
     /// By counter, the condition under which a loop is too long to unroll.
     too_long: BTreeMap<ContainerId, Condition>,
-    /// The counters of the loops that are unrolled wherever they end.
+    /// By counter, the condition under which a loop is entered.
+    entered: BTreeMap<ContainerId, Condition>,
+    /// By counter, the longest that a loop may be and yet be unrolled.
+    limits: BTreeMap<ContainerId, i128>,
     always_short: Variables,
 }
 
 pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     let folding = Folding::new(sdfg);
+    for way in passing::hazards(sdfg, &folding)? {
+        folding.leave_to_original(sdfg, &way)?;
+    }
+    sdfg.original = Original::default();
     let mut body = std::mem::take(&mut sdfg.body);
     let mut outcome = Ok(());
     visit::nodes_mut(&mut body, &mut |node| {
@@ -57,7 +65,7 @@ pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
             for folded in folding.hazards(&operation) {
                 if folding.certainly_unfuses(sdfg, &operation, &folded) {
                     operations.extend(unfuse_when_known(sdfg, &mut operation, &folded));
-                } else if let Err(refusal) = folding.leave_to_original(sdfg, &folded) {
+                } else if let Err(refusal) = folding.leave_to_original(sdfg, &(&folded).into()) {
                     outcome = Err(refusal);
                 }
             }
@@ -94,33 +102,12 @@ fn reads(operands: &[Operand]) -> Variables {
     reads
 }
 
-fn always_short(sdfg: &Sdfg) -> Variables {
-    let mut small = Variables::new();
-    for operation in visit::operations(&sdfg.body) {
-        let is_small = match (operation.as_tasklet(), operation.inputs.last()) {
-            (Some(Tasklet::Cast(_) | Tasklet::Copy), Some(Operand::Scalar(id))) => {
-                small.contains(id)
-            }
-            (
-                Some(
-                    Tasklet::Binary(BinaryOp::And | BinaryOp::URem | BinaryOp::SRem)
-                    | Tasklet::Math(MathFn::SMin | MathFn::UMin),
-                ),
-                Some(Operand::Constant(limit)),
-            ) => limit.signed().is_some_and(|n| (0..=MAX_UNROLLED_BY_LIMIT).contains(&n)),
-            _ => false,
-        };
-        small.extend(operation.assigned().filter(|_| is_small));
-    }
-    let is_short = |counted: &&Loop| {
-        counted.start.as_constant().is_some() && counted.end.symbols().is_subset(&small)
-    };
-    visit::loops(&sdfg.body).into_iter().filter(is_short).map(|counted| counted.counter).collect()
-}
-
 impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
-        let mut folding = Folding { always_short: always_short(sdfg), ..Folding::default() };
+        let limit = |counted: &Loop| (counted.counter, unrolling::limit(sdfg, counted));
+        let limits = visit::loops(&sdfg.body).into_iter().map(limit).collect();
+        let mut folding =
+            Folding { limits, always_short: unrolling::always_short(sdfg), ..Folding::default() };
         let operations = visit::operations(&sdfg.body);
         let is_written =
             |id| operations.iter().any(|op| op.written().is_some_and(|to| to.base == id));
@@ -174,8 +161,7 @@ impl Folding {
                 node.bodies().for_each(|inner| self.refine(inner, scope, sources));
                 continue;
             };
-            let limit =
-                if visit::has_loop(&counted.body) { MAX_UNROLLED_NEST } else { MAX_UNROLLED_LEAF };
+            let limit = self.limits[&counted.counter];
             let longest = scope.upper_bound(&counted.extent(), &mut Vec::new());
             let too_long = longest.map_or(Condition::FALSE, |n| Condition::less(&limit.into(), &n));
             let own = Foldable {
@@ -191,6 +177,7 @@ impl Folding {
                 bounds.filter(|_| too_long != Condition::TRUE).map(|b| b.and(&own)),
             );
             self.too_long.insert(counted.counter, too_long);
+            self.entered.insert(counted.counter, Condition::less(&counted.start, &counted.end));
             self.refine(&counted.body, &scope.inside(counted), sources);
         }
     }
@@ -250,17 +237,21 @@ impl Folding {
         !folded.is_doubtful && varies && matches!(sdfg.operand_type(addend), Type::Float(_))
     }
 
-    fn leave_to_original(&self, sdfg: &mut Sdfg, folded: &Foldable) -> Result<(), Refusal> {
+    fn leave_to_original(&self, sdfg: &mut Sdfg, folded: &Way) -> Result<(), Refusal> {
         let parameters = sdfg.parameters();
         let too_long = folded.unrolled.iter().map(|counter| self.too_long[counter].clone());
-        let mut escapes: Vec<_> =
-            too_long.filter(|c| !c.mentions(&|id| !parameters.contains(&id))).collect();
+        let entered = folded.skipped.iter().map(|counter| self.entered[counter].clone());
+        let mut escapes: Vec<_> = too_long
+            .chain(entered)
+            .filter(|c| !c.mentions(&|id| !parameters.contains(&id)))
+            .collect();
         if !folded.parameters.is_empty() {
             escapes.push(Condition::Flag(known_flag(sdfg, &folded.parameters)).negate());
         }
+        // A choice between literals, which the region sees as the original does.
+        let is_seen_alike = folded.unrolled.is_empty() && !folded.is_passing;
         match Condition::any(escapes) {
-            // A choice between literals, which the region sees as the original does.
-            never if never == Condition::FALSE && folded.unrolled.is_empty() => {}
+            never if never == Condition::FALSE && is_seen_alike => {}
             never if never == Condition::FALSE => return Err(Refusal::FoldedConstants),
             condition => sdfg.assume(Reason::NotFolded, condition),
         }
@@ -294,13 +285,13 @@ pub(crate) fn foldable_operands(operation: &Operation) -> Vec<&[Operand]> {
 
 /// Whether multiplying by it never rounds, short of leaving the normal range.
 fn scales_exactly(operand: &Operand) -> bool {
-    match operand {
-        Operand::Constant(Constant::Bits(Type::Float(FloatKind::Single), bits)) => {
-            bits.trailing_zeros() >= 23
-        }
-        Operand::Constant(Constant::Bits(Type::Float(FloatKind::Double), bits)) => {
-            bits.trailing_zeros() >= 52
-        }
+    matches!(operand, Operand::Constant(constant) if is_power_of_two(constant))
+}
+
+fn is_power_of_two(float: &Constant) -> bool {
+    match float {
+        Constant::Bits(Type::Float(FloatKind::Single), bits) => bits.trailing_zeros() >= 23,
+        Constant::Bits(Type::Float(FloatKind::Double), bits) => bits.trailing_zeros() >= 52,
         _ => false,
     }
 }

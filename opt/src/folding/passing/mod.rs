@@ -1,0 +1,288 @@
+//! Finds products and calls whose operands are constants only in some iterations or on some paths,
+//! as in the first step of `s = 0.3; for (j = 0; j < 16; j++) s = s * 0.7 + a[j];`.
+//!
+//! LLVM folds them wherever it gives that case code of its own: by unrolling or peeling a loop,
+//! unswitching it, or threading a jump. Its heuristics decide that, and they would decide otherwise
+//! for a region's loops. So this follows the cases that could get such code, whether or not they will.
+
+mod choices;
+mod values;
+
+use super::peeling::{Definitions, Peel, Peeling};
+use super::ways::{Digits, Way, Ways};
+use super::{Foldable, Folding, foldable_operands, reads};
+use crate::{Refusal, Variables};
+use choices::{Choice, confirm_retested, tested};
+use docc_sdfg::{ContainerId, Label, Loop, Node, Sdfg, Tasklet, Type, visit};
+use std::collections::BTreeMap;
+use values::all_known;
+
+const MAX_STEPS: usize = 200_000;
+
+/// The variables that may be constants. An array on the stack stands for all its elements.
+type State = BTreeMap<ContainerId, Ways>;
+
+pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Ways, Refusal> {
+    if !has_candidates(sdfg, folding) {
+        return Ok(Ways::default());
+    }
+    let mut flow = Flow {
+        sdfg,
+        folding,
+        definitions: Definitions::new(&sdfg.body),
+        tested: tested(&sdfg.body),
+        loops: Vec::new(),
+        targets: Vec::new(),
+        hazards: Ways::default(),
+        suspects: Vec::new(),
+        steps: 0,
+    };
+    let known = |id| Some((id, Way::from(folding.values.get(&id)?).into()));
+    flow.body(&sdfg.body, sdfg.parameters().into_iter().filter_map(known).collect());
+    if flow.steps > MAX_STEPS { Err(Refusal::TooComplex) } else { Ok(flow.hazards) }
+}
+
+/// Mostly, each product has a factor that is plainly data.
+fn has_candidates(sdfg: &Sdfg, folding: &Folding) -> bool {
+    let operations = visit::operations(&sdfg.body);
+    let mut data = Variables::new();
+    let (once, parameters) = (visit::assigned_once(&sdfg.body), sdfg.parameters());
+    let is_plain = |id| parameters.contains(&id) && !folding.values.contains_key(&id);
+    for operation in &operations {
+        let is_data = operation.loaded().any(|from| is_plain(from.base))
+            || operation.as_tasklet() != Some(&Tasklet::Select)
+                && operation.assigned().is_some_and(|id| sdfg.ty(id).lane() != &Type::BOOL)
+                && operation.reads(&|id| data.contains(&id));
+        data.extend(operation.assigned().filter(|id| is_data && once.contains(id)));
+    }
+    operations.into_iter().flat_map(foldable_operands).any(|set| reads(set).is_disjoint(&data))
+}
+
+impl From<&Foldable> for Way {
+    fn from(foldable: &Foldable) -> Way {
+        let Foldable { parameters, unrolled, .. } = foldable.clone();
+        Way { parameters, unrolled, ..Way::default() }
+    }
+}
+
+struct Flow<'a> {
+    sdfg: &'a Sdfg,
+    folding: &'a Folding,
+    definitions: Definitions<'a>,
+    /// What any test reads.
+    tested: Variables,
+    loops: Vec<Around<'a>>,
+    targets: Vec<Target>,
+    hazards: Ways,
+    /// Hazards that wait for a later test in this iteration.
+    suspects: Vec<Way>,
+    steps: usize,
+}
+
+struct Around<'a> {
+    counted: Option<&'a Loop>,
+    peeling: Peeling,
+    /// The ways in which it has no loops left inside.
+    innermost: Ways,
+}
+
+/// The states at the jumps to a label, and what decides whether they are taken.
+struct Target {
+    label: Label,
+    breaks: Option<State>,
+    continues: Option<State>,
+    choice: Choice,
+}
+
+fn join(a: Option<State>, b: Option<State>) -> Option<State> {
+    let (mut a, b) = match (a, b) {
+        (Some(a), Some(b)) => (a, b),
+        (a, b) => return a.or(b),
+    };
+    b.into_iter().for_each(|(id, ways)| _ = a.entry(id).or_default().add(ways));
+    Some(a)
+}
+
+fn set(state: &mut State, id: ContainerId, ways: Ways) {
+    if ways.is_empty() {
+        state.remove(&id)
+    } else {
+        state.insert(id, ways)
+    };
+}
+
+impl<'a> Flow<'a> {
+    /// `None` if its end is not reached.
+    fn body(&mut self, body: &'a [Node], state: State) -> Option<State> {
+        body.iter().try_fold(state, |state, node| self.node(node, state))
+    }
+
+    fn node(&mut self, node: &'a Node, mut state: State) -> Option<State> {
+        self.steps += 1 + state.len() / 8;
+        match node {
+            _ if self.steps > MAX_STEPS => None,
+            Node::Block(operations) => {
+                operations.iter().for_each(|operation| self.operation(operation, &mut state));
+                Some(state)
+            }
+            Node::IfElse { condition, then, otherwise } => {
+                let choice = self.choice(condition, &state);
+                if visit::escapes(std::slice::from_ref(node)) {
+                    self.targets
+                        .iter_mut()
+                        .for_each(|target| target.choice.include(choice.clone()));
+                }
+                confirm_retested(self.sdfg, &mut state, &choice);
+                let ends = [self.body(then, state.clone()), self.body(otherwise, state)];
+                self.merge(node, ends, choice)
+            }
+            Node::Sequence { label, body } => {
+                let (end, target) = self.labelled(*label, body, state);
+                match target.breaks {
+                    // They may have been several.
+                    Some(breaks) => {
+                        Some(self.chosen(node, join(end, Some(breaks))?, target.choice))
+                    }
+                    None => end,
+                }
+            }
+            Node::Loop(counted) => self.repeat(Some(counted), None, &counted.body, state),
+            Node::While { label, body, .. } => self.repeat(None, Some(*label), body, state),
+            Node::Break(label) | Node::Continue(label) => {
+                let target = self.targets.iter_mut().rfind(|target| target.label == *label)?;
+                let is_break = matches!(node, Node::Break(_));
+                let arrived = if is_break { &mut target.breaks } else { &mut target.continues };
+                *arrived = join(arrived.take(), Some(state));
+                None
+            }
+            Node::Return(_) => None,
+        }
+    }
+
+    fn labelled(
+        &mut self,
+        label: Label,
+        body: &'a [Node],
+        state: State,
+    ) -> (Option<State>, Target) {
+        self.targets.push(Target {
+            label,
+            breaks: None,
+            continues: None,
+            choice: Choice::default(),
+        });
+        let end = self.body(body, state);
+        (end, self.targets.pop().expect("it was pushed above"))
+    }
+
+    fn repeat(
+        &mut self,
+        counted: Option<&'a Loop>,
+        label: Option<Label>,
+        body: &'a [Node],
+        before: State,
+    ) -> Option<State> {
+        let peeling = Peeling::new(&self.definitions, counted, body);
+        let (assigned, carried) = (peeling.assigned.clone(), peeling.carried.clone());
+        let unrolled = counted.map(|counted| self.unrolled(counted)).unwrap_or_default();
+        let innermost = self.innermost(body);
+        let early: Vec<Peel> =
+            peeling.peels.iter().filter(|&one| *one != Peel::Last).cloned().collect();
+        let later = unrolled.clone().or(happening(&early, &before).given(&innermost)).passing();
+        let is_plain =
+            counted.is_some_and(|one| self.sdfg.original.plain_loops.contains(&one.counter));
+        let first =
+            if is_plain { later.clone() } else { later.clone().or(innermost.clone().passing()) };
+
+        let mut head = before.clone();
+        for &id in &assigned {
+            let entering = head.remove(&id).filter(|_| carried.contains(&id)).unwrap_or_default();
+            set(&mut head, id, entering.given(&first));
+        }
+        if let Some(counted) = counted {
+            let peeled =
+                peeling.peels.iter().flat_map(|peel| peeled_counter(counted, peel, &before));
+            let peeled = peeled.collect::<Ways>().given(&innermost);
+            set(&mut head, counted.counter, unrolled.clone().or(peeled));
+        }
+
+        let arrays = peeling.written.clone();
+        self.loops.push(Around { counted, peeling, innermost });
+        let waiting = std::mem::take(&mut self.suspects);
+        let last = loop {
+            let (end, last) = match label {
+                Some(label) => {
+                    let (end, target) = self.labelled(label, body, head.clone());
+                    (join(end, target.continues), target.breaks)
+                }
+                None => {
+                    let end = self.body(body, head.clone());
+                    (end.clone(), end)
+                }
+            };
+            self.suspects.clear();
+            let mut has_grown = false;
+            for (id, ways) in end.into_iter().flatten() {
+                let again = match carried.contains(&id) {
+                    true => ways.filter(|way| way.retested.is_empty()).given(&later),
+                    false if arrays.contains(&id) => ways,
+                    false => continue,
+                };
+                has_grown |= !again.is_empty() && head.entry(id).or_default().add(again);
+            }
+            if !has_grown {
+                break last;
+            }
+        };
+        self.suspects = waiting;
+        self.loops.pop();
+
+        let (mut after, skipped) = (last?, self.skipped(counted));
+        for id in assigned {
+            let ways = after.remove(&id).unwrap_or_default().filter(|way| way.retested.is_empty());
+            let lasting = ways.clone().filter(|way| !way.is_passing).passing();
+            let untouched = before.get(&id).cloned().unwrap_or_default();
+            let untouched = untouched.filter(|way| way.digits > Digits::Zero).given(&skipped);
+            set(&mut after, id, lasting.or(ways.given(&unrolled)).or(untouched));
+        }
+        Some(after)
+    }
+
+    fn unrolled(&self, counted: &Loop) -> Ways {
+        self.folding.values.get(&counted.counter).map(Way::from).into_iter().collect()
+    }
+
+    fn innermost(&self, body: &[Node]) -> Ways {
+        if visit::any_node(body, &|node| matches!(node, Node::While { .. })) {
+            return Ways::default();
+        }
+        visit::loops(body)
+            .into_iter()
+            .fold(Ways::always(), |all, one| all.given(&self.unrolled(one)))
+    }
+
+    /// The loop around may be unswitched on whether this one is entered, or a later test may repeat that.
+    fn skipped(&self, counted: Option<&Loop>) -> Ways {
+        let parameters = self.sdfg.parameters();
+        let way = match counted.filter(|one| one.extent().symbols().is_subset(&parameters)) {
+            Some(counted) => Way { skipped: [counted.counter].into(), ..Way::passing() },
+            None => Way { retested: self.tested.clone(), ..Way::passing() },
+        };
+        way.into()
+    }
+}
+
+/// The ways in which one of `peels` may come about.
+fn happening(peels: &[Peel], state: &State) -> Ways {
+    let ways = peels.iter().flat_map(|peel| match peel {
+        Peel::Given(needed) => all_known(state, needed),
+        Peel::First(_) | Peel::Last => Ways::always(),
+    });
+    ways.collect::<Ways>().passing()
+}
+
+fn peeled_counter(counted: &Loop, peel: &Peel, state: &State) -> Ways {
+    let position = if *peel == Peel::Last { &counted.end } else { &counted.start };
+    let ways = happening(std::slice::from_ref(peel), state);
+    ways.given(&all_known(state, &position.symbols())).with_digits(peel.digits(&counted.start))
+}

@@ -1,0 +1,271 @@
+//! Which iterations LLVM may peel off an innermost loop: those after which a test of the counter
+//! always goes one way, or a variable stops changing.
+
+use super::ways::Digits;
+use crate::{Variables, liveness};
+use docc_sdfg::{
+    Atom, BinaryOp, CastOp, Condition, Constant, ContainerId, Expr, Loop, MathFn, Node, Operand,
+    Operation, Tasklet, Type, visit,
+};
+use std::collections::BTreeMap;
+
+/// LLVM peels at most 7 iterations, and unrolls a loop of unknown length at most 8 times.
+const MAX_COPIES: i128 = 8;
+/// How many definitions are followed back from an operand.
+const MAX_DEPTH: usize = 4;
+/// Keeps coefficients far from overflowing.
+const MAX_FACTOR: i128 = 1 << 16;
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Peel {
+    /// At most so many.
+    First(i128),
+    Last,
+    /// Any, if these turn out to be constants.
+    Given(Variables),
+}
+
+impl Peel {
+    /// Of the counter in the peeled iterations.
+    pub fn digits(&self, start: &Expr) -> Digits {
+        let (Peel::First(count), Some(start)) = (self, start.as_constant()) else {
+            return Digits::Any;
+        };
+        (start..start + count).map(Digits::of_integer).max().unwrap_or(Digits::Zero)
+    }
+}
+
+/// The operations that alone set their variables.
+pub(super) struct Definitions<'a>(BTreeMap<ContainerId, &'a Operation>);
+
+impl<'a> Definitions<'a> {
+    pub fn new(body: &'a [Node]) -> Self {
+        let once = visit::assigned_once(body);
+        let all =
+            visit::operations(body).into_iter().filter_map(|one| Some((one.assigned()?, one)));
+        Definitions(all.filter(|(id, _)| once.contains(id)).collect())
+    }
+
+    pub fn get(&self, id: ContainerId) -> Option<&'a Operation> {
+        self.0.get(&id).copied()
+    }
+
+    /// An integer in terms of counters and loads, as far as it is evident, and ignoring its width.
+    fn expr(&self, operand: &Operand, depth: usize) -> Option<Expr> {
+        match operand {
+            Operand::Constant(constant) => constant.signed().map(Expr::constant),
+            Operand::Symbolic(expr, _) => Some(self.expand(expr, depth)),
+            Operand::Memory(_) => None,
+            Operand::Scalar(id) => Some(self.expand(&Expr::symbol(*id), depth)),
+        }
+    }
+
+    fn expand(&self, expr: &Expr, depth: usize) -> Expr {
+        use {BinaryOp::*, CastOp::*};
+        expr.substitute_with(&|id| {
+            let operation = self.get(id).filter(|_| depth > 0)?;
+            let input = |index| self.expr(operation.inputs.get(index)?, depth - 1);
+            let factor = || input(1)?.as_constant().filter(|factor| factor.abs() <= MAX_FACTOR);
+            match operation.as_tasklet()? {
+                Tasklet::Copy | Tasklet::Freeze | Tasklet::Cast(SExt | ZExt | Trunc) => input(0),
+                Tasklet::Binary(Add) => Some(&input(0)? + &input(1)?),
+                Tasklet::Binary(Sub) => Some(&input(0)? - &input(1)?),
+                Tasklet::Binary(Mul) => Some(input(0)? * factor()?),
+                Tasklet::Binary(Shl) => {
+                    Some(input(0)? * (1 << factor().filter(|bits| (0..16).contains(bits))?))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether it is computed from `counter` with no load on the way.
+    pub fn follows(&self, id: ContainerId, counter: ContainerId) -> bool {
+        let (mut open, mut seen) = (vec![id], Variables::new());
+        while let Some(id) = open.pop().filter(|_| !seen.contains(&counter)) {
+            let definition = self.get(id).filter(|one| one.loaded().next().is_none());
+            if let (true, Some(definition)) = (seen.insert(id), definition) {
+                definition.for_each_read(&mut |id| open.push(id));
+            }
+        }
+        seen.contains(&counter)
+    }
+
+    /// What an integer comparison, minimum or maximum compares with zero.
+    fn difference(&self, operation: &Operation) -> Option<Expr> {
+        use MathFn::*;
+        let (Tasklet::Compare(_) | Tasklet::Math(SMin | SMax | UMin | UMax), [a, b]) =
+            (operation.as_tasklet()?, operation.inputs.as_slice())
+        else {
+            return None;
+        };
+        Some(&self.expr(a, MAX_DEPTH)? - &self.expr(b, MAX_DEPTH)?)
+    }
+
+    /// Whether it takes bits of `counter` that are constant in each copy of a partly unrolled loop.
+    pub fn takes_low_bits(&self, operation: &Operation, counter: ContainerId) -> bool {
+        let (Some(Tasklet::Binary(op)), [value, Operand::Constant(limit)]) =
+            (operation.as_tasklet(), operation.inputs.as_slice())
+        else {
+            return false;
+        };
+        let is_low = limit.signed().is_some_and(|limit| match op {
+            BinaryOp::And => (1..MAX_COPIES).contains(&limit),
+            BinaryOp::SRem | BinaryOp::URem => limit > 0 && MAX_COPIES % limit == 0,
+            _ => false,
+        });
+        is_low && self.expr(value, MAX_DEPTH).is_some_and(|expr| expr.uses(counter))
+    }
+
+    /// Each is `NonNegative` or `Zero`.
+    fn tests(&self, body: &[Node]) -> Vec<Condition> {
+        let mut tests = Vec::new();
+        visit::nodes(body, &mut |node| {
+            if let Node::IfElse { condition, .. } = node {
+                condition.for_each_leaf(&mut |leaf| tests.push(leaf.clone()));
+            }
+        });
+        for operation in visit::operations(body) {
+            tests.extend(self.difference(operation).map(Condition::Zero));
+            let subsets = operation.memlets().flat_map(|memlet| memlet.subset.exprs());
+            let symbolic = operation.inputs.iter().filter_map(|input| match input {
+                Operand::Symbolic(expr, _) => Some(expr),
+                _ => None,
+            });
+            subsets.chain(symbolic).for_each(|expr| extrema(expr, &mut tests));
+        }
+        tests
+    }
+}
+
+fn extrema(expr: &Expr, tests: &mut Vec<Condition>) {
+    for atom in expr.terms().iter().flat_map(|(monomial, _)| monomial.iter()) {
+        if let Atom::Min(a, b) | Atom::Max(a, b) = atom {
+            tests.push(Condition::Zero(a - b));
+        }
+        if let Some((a, b)) = atom.operands() {
+            [a, b].into_iter().for_each(|inner| extrema(inner, tests));
+        }
+    }
+}
+
+/// The peelings that would decide `test`.
+fn deciding(definitions: &Definitions, counted: &Loop, test: &Condition) -> Vec<Peel> {
+    let (Condition::NonNegative(expr) | Condition::Zero(expr)) = test else { return Vec::new() };
+    let [expr, start, end] =
+        [expr, &counted.start, &counted.end].map(|one| definitions.expand(one, MAX_DEPTH));
+    if !expr.uses(counted.counter) {
+        return Vec::new();
+    }
+    let [first, last] = [start, end - 1].map(|at| expr.substitute(counted.counter, &at));
+    let step = expr
+        .slope(counted.counter)
+        .and_then(|step| step.as_constant())
+        .map_or(1, |step| step.abs().max(1));
+    // In iterations, rounded away from zero.
+    let distance = |value: &Expr| {
+        value.as_constant().map(|value| value.signum() * ((value.abs() + step - 1) / step))
+    };
+    let near = |value: &Expr| distance(value).filter(|value| value.abs() <= MAX_COPIES);
+    let from_start = match (near(&first), test) {
+        (Some(value @ ..0), Condition::NonNegative(_)) => Some(Peel::First(-value)),
+        (Some(value), _) => Some(Peel::First(value.abs() + 1)),
+        (None, _) => first.as_constant().is_none().then(|| Peel::Given(first.symbols())),
+    };
+    let from_end = match distance(&last) {
+        Some(value) => (value.abs() <= 1).then_some(Peel::Last),
+        None => near(&first).is_none().then(|| Peel::Given(last.symbols())),
+    };
+    from_start.into_iter().chain(from_end).collect()
+}
+
+/// Variables that only take turns, as a sign or two swapped values do. Partial unrolling stills them.
+fn periodic(operations: &[&Operation], assigned: &Variables, counted: Option<&Loop>) -> Variables {
+    use BinaryOp::*;
+    let takes_turns =
+        |operation: &Operation| match (operation.as_tasklet(), operation.inputs.as_slice()) {
+            _ if operation.loaded().next().is_some() => false,
+            (Some(Tasklet::Binary(Sub | FSub)), [Operand::Constant(_), _]) => true,
+            (Some(Tasklet::Binary(Mul | FMul)), [_, Operand::Constant(factor)]) => {
+                is_minus_one(factor)
+            }
+            (Some(Tasklet::Binary(op)), _) => matches!(op, And | Or | Xor),
+            (Some(Tasklet::Math(_)) | None, _) => false,
+            _ => true,
+        };
+    let mut found: Variables = operations.iter().filter_map(|one| one.assigned()).collect();
+    loop {
+        let is_counter = |id| counted.is_some_and(|counted| counted.counter == id);
+        let drifts = |id| is_counter(id) || assigned.contains(&id) && !found.contains(&id);
+        let others = operations.iter().filter(|one| !takes_turns(one) || one.reads(&drifts));
+        let kept = &found - &others.filter_map(|one| one.assigned()).collect();
+        if kept == found {
+            return found;
+        }
+        found = kept;
+    }
+}
+
+fn is_minus_one(constant: &Constant) -> bool {
+    match *constant {
+        Constant::Bits(Type::Float(kind), bits) => bits == kind.one() | 1 << (kind.bits() - 1),
+        _ => constant.signed() == Some(-1),
+    }
+}
+
+/// What may happen to one loop, counted or not.
+pub(super) struct Peeling {
+    /// What it sets.
+    pub assigned: Variables,
+    /// Of those, what an iteration takes from the one before.
+    pub carried: Variables,
+    /// Of those, what keeps changing after a few iterations are peeled or unrolled.
+    pub varying: Variables,
+    pub written: Variables,
+    pub peels: Vec<Peel>,
+}
+
+impl Peeling {
+    pub fn new(definitions: &Definitions, counted: Option<&Loop>, body: &[Node]) -> Peeling {
+        let operations = visit::operations(body);
+        let written: Variables =
+            operations.iter().filter_map(|one| Some(one.written()?.base)).collect();
+        let assigned = visit::assigned(body);
+        let carried = &assigned & &liveness::exposed(body);
+        let mut varying = &assigned - &periodic(&operations, &assigned, counted);
+        varying.extend(counted.map(|counted| counted.counter));
+        loop {
+            let changes = |operation: &&&Operation| {
+                operation.reads(&|id| varying.contains(&id))
+                    || operation.loaded().any(|from| written.contains(&from.base))
+            };
+            let set = |operation: &&Operation| operation.assigned();
+            let mut still: Variables = operations.iter().filter(changes).filter_map(set).collect();
+            still.extend(visit::loops(body).into_iter().chain(counted).map(|one| one.counter));
+            if still == varying {
+                break;
+            }
+            varying = still;
+        }
+
+        let settling = (&carried - &varying).len() as i128;
+        let mut peels = Vec::from_iter((settling > 0).then_some(Peel::First(settling)));
+        let is_small_step = |test: &Condition| {
+            matches!(test, Condition::NonNegative(expr) | Condition::Zero(expr)
+                if expr.constant_term().abs() <= MAX_COPIES && expr.symbols().is_subset(&carried))
+        };
+        for test in definitions.tests(body) {
+            let found = match counted {
+                Some(counted) => deciding(definitions, counted, &test),
+                // Any carried integer may be its counter.
+                None => Vec::from_iter(is_small_step(&test).then_some(Peel::First(MAX_COPIES))),
+            };
+            for peel in found {
+                if !peels.contains(&peel) {
+                    peels.push(peel);
+                }
+            }
+        }
+        Peeling { assigned, carried, varying, written, peels }
+    }
+}
