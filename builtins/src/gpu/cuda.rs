@@ -109,7 +109,9 @@ impl Vendor for Cuda {
             link_library(&module, &libdevice(options)?)?;
             super::code::absorb_libraries(&module, &backend);
         }
-        let mut ptx = backend.assembly(module)?;
+        let ptx =
+            String::from_utf8(backend.assembly(module)?).map_err(|error| error.to_string())?;
+        let mut ptx = super::ptx::narrow_stored_registers(&ptx).into_bytes();
         ptx.push(0);
         Ok(ptx)
     }

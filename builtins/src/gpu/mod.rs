@@ -8,6 +8,7 @@ pub mod cuda;
 mod launch;
 mod nodes;
 mod product;
+mod ptx;
 mod reduce;
 pub mod rocm;
 mod suitability;

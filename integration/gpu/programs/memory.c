@@ -41,6 +41,24 @@ __attribute__((noinline)) void gather(int n, const uint32_t *index, const double
     out[i] = x[index[i] % 100];
 }
 
+struct __attribute__((packed)) tagged {
+  char tag;
+  double wide;
+  float narrow;
+  uint32_t low;
+};
+
+// Each of these stores takes a part of a floating-point result's bits.
+__attribute__((noinline)) void pieces(int n, struct tagged *t, uint32_t *low, uint16_t *lower) {
+  for (int i = 0; i < n; i++) { // device: one kernel
+    union { double value; uint64_t bits; } wide = {t[i].wide / 3 + i};
+    union { float value; uint32_t bits; } narrow = {t[i].narrow / 7 + i / 3.f};
+    t[i] = (struct tagged){wide.bits, wide.value, narrow.value, wide.bits};
+    low[i] = wide.bits;
+    lower[i] = narrow.bits;
+  }
+}
+
 static double *pages(void) {
   double *memory = mmap(0, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(memory, new_doubles(PAGES * PER_PAGE), PAGES * PAGE);
@@ -88,4 +106,13 @@ int main(void) {
   REPORT("middle", middle, n);
   gather(n, new_words(n), middle, out);
   REPORT("gathered", out, n);
+
+  struct tagged *tagged = new_zeroed(n, sizeof *tagged);
+  uint32_t *low = new_words(n);
+  uint16_t *lower = new_zeroed(n, sizeof *lower);
+  pieces(n, tagged, low, lower);
+  pieces(n, tagged, low, lower);
+  REPORT("tagged", tagged, n);
+  REPORT("low", low, n);
+  REPORT("lower", lower, n);
 }

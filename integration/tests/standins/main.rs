@@ -122,6 +122,7 @@ fn what_is_not_understood_is_fatal() -> Result<()> {
     for (old, new, message) in [
         ("add.s64", "frob.s64", "unknown opcode"),
         ("add.s64", "add.sat.s64", "unknown modifier `.sat`"),
+        ("ret;", "{ .reg .b64 %x; neg.f64 %x, %x; st.b8 [%x], %x; } ret;", "convert this float"),
         ("%tid.x", "%clock", "unknown name `%clock`"),
     ] {
         fs::write(built.image(), ptx.replace(old, new))?;

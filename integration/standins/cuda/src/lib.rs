@@ -8,8 +8,8 @@ use std::ffi::{c_char, c_void};
 
 use context::current_gpu;
 use docc_standin_device::{
-    Arguments, Out, Requirements, Shape, Status, Timing, export, initialise, settings, text,
-    write_text,
+    Arguments, Out, Requirements, Shape, Status, Timing, Toolchain, export, initialise, settings,
+    text, write_text,
 };
 
 const MOST_BLOCKS: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -62,7 +62,7 @@ export! {
         // SAFETY: the caller's promise.
         let ptx = unsafe { text(image) }?;
         check_requirements(ptx)?;
-        module.set(gpu.load(ptx, vprintf::library)?)
+        module.set(gpu.load(ptx, Toolchain { library: vprintf::library, has_ptxas: true })?)
     };
     fn cuModuleGetFunction(kernel: Out<usize>, module: usize, name: *const c_char) = |driver| {
         // SAFETY: the caller's promise.

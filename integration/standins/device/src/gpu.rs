@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::memory::{Memory, Reach, Space};
 use crate::module::{self, Kernel};
 use crate::report::{self, Counts};
-use crate::{Arguments, Library, Shape, Status, execute, fatal, settings};
+use crate::{Arguments, Shape, Status, Toolchain, execute, fatal, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
@@ -114,8 +114,8 @@ impl Gpu {
         self.streams.remove(&stream).then_some(()).ok_or(Status::INVALID_HANDLE)
     }
 
-    pub fn load(&mut self, ptx: &str, library: Library) -> Result<usize, Status> {
-        let loaded = module::load(ptx, library, &mut self.memory);
+    pub fn load(&mut self, ptx: &str, toolchain: Toolchain) -> Result<usize, Status> {
+        let loaded = module::load(ptx, toolchain, &mut self.memory);
         let module = loaded.unwrap_or_else(|error| fatal(error));
         module.kernels.iter().try_for_each(|kernel| self.check_resources(kernel))?;
         let kernels: Vec<_> = module.kernels.iter().map(|_| new_handle()).collect();

@@ -21,6 +21,6 @@ pub use driver::{Driver, call, initialise, take_last_error};
 pub use gpu::{Gpu, Timing};
 pub use host::{Arguments, Out, Shape, text, write_text};
 pub use lanes::{Caller, External};
-pub use module::{Library, Requirements};
+pub use module::{Requirements, Toolchain};
 pub use settings::{Settings, settings};
 pub use status::{Fault, Status, fatal};

@@ -10,8 +10,14 @@ use crate::memory::{Memory, Space};
 use crate::ptx::{self, Function, Unit, Variable};
 use crate::{External, decode};
 
-/// Finds the functions that a module calls but does not define.
-pub type Library = fn(&str) -> Option<External>;
+/// What differs between the vendors in loading a module.
+#[derive(Clone, Copy)]
+pub struct Toolchain {
+    /// Finds the functions that a module calls but does not define.
+    pub library: fn(&str) -> Option<External>,
+    /// Whether the real driver would give the PTX to NVIDIA's assembler, faults and all.
+    pub has_ptxas: bool,
+}
 
 /// What the header of some PTX asks of the driver and the device.
 pub struct Requirements {
@@ -56,10 +62,10 @@ pub struct Symbol {
     pub space: Space,
 }
 
-pub fn load(text: &str, library: Library, memory: &mut Memory) -> Result<Module> {
+pub fn load(text: &str, toolchain: Toolchain, memory: &mut Memory) -> Result<Module> {
     let (unit, ptx) = (ptx::parse(text)?, Arc::from(text));
     let mut linker =
-        Linker { unit: &unit, library, memory, names: HashMap::new(), variables: Vec::new() };
+        Linker { unit: &unit, toolchain, memory, names: HashMap::new(), variables: Vec::new() };
     for variable in &unit.variables {
         let symbol = linker.allocate(variable.space, variable.size)?;
         linker.names.insert(variable.name, symbol);
@@ -72,7 +78,7 @@ pub fn load(text: &str, library: Library, memory: &mut Memory) -> Result<Module>
 
 pub struct Linker<'a> {
     unit: &'a Unit<'a>,
-    library: Library,
+    pub toolchain: Toolchain,
     memory: &'a mut Memory,
     names: HashMap<&'a str, Symbol>,
     variables: Vec<u64>,
@@ -94,7 +100,7 @@ impl<'a> Linker<'a> {
     }
 
     pub fn external(&self, name: &str) -> Option<External> {
-        (self.library)(name)
+        (self.toolchain.library)(name)
     }
 
     fn initialise(&mut self, variable: &Variable) -> Result<()> {

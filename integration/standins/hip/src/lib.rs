@@ -14,8 +14,8 @@ use std::ffi::{c_char, c_void};
 
 use code_object::CodeObject;
 use docc_standin_device::{
-    Arguments, Driver, Gpu, Out, Shape, Status, Timing, export, fatal, initialise, settings, text,
-    write_text,
+    Arguments, Driver, Gpu, Out, Shape, Status, Timing, Toolchain, export, fatal, initialise,
+    settings, text, write_text,
 };
 
 const INVALID_CONFIGURATION: Status = Status(9);
@@ -63,7 +63,8 @@ export! {
         // SAFETY: the caller's promise.
         let object = unsafe { CodeObject::new(image) }?;
         let ptx = retarget::to_ptx(object.device_ir()?).unwrap_or_else(|error| fatal(error));
-        module.set(gpu.load(&ptx, |name| ocml::function(name).or_else(|| ockl::function(name)))?)
+        let library = |name: &str| ocml::function(name).or_else(|| ockl::function(name));
+        module.set(gpu.load(&ptx, Toolchain { library, has_ptxas: false })?)
     };
     fn hipModuleGetFunction(kernel: Out<usize>, module: usize, name: *const c_char) = |driver| {
         // SAFETY: the caller's promise.

@@ -67,6 +67,13 @@ impl Decoder<'_, '_> {
         let access = self.access(opcode, Reach::WRITABLE, address, values.elements().len())?;
         let sources = values.elements().iter().map(|value| self.source(value));
         let sources = sources.collect::<Result<Vec<_>>>()?;
+        let is_converted = |Register(number): &Register| {
+            self.floats.contains(number) && self.widths.get(number) > Some(&access.element.bits)
+        };
+        ensure!(
+            !(self.linker.toolchain.has_ptxas && sources.iter().any(is_converted)),
+            "NVIDIA's assembler would convert this float to an integer, not take its low bits"
+        );
         self.emit(Action::Compute(specialise!(store, access, sources)));
         Ok(())
     }

@@ -12,7 +12,7 @@ mod integer;
 mod opcode;
 mod soft;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 
@@ -21,7 +21,7 @@ use crate::lanes::{Register, lanewise};
 use crate::memory::Space;
 use crate::module::{Linker, Symbol};
 use crate::ptx::{Function, Instruction, Operand, Statement, Variable};
-use opcode::Opcode;
+use opcode::{Opcode, Type};
 
 pub fn kernel<'a>(
     linker: &mut Linker<'a>,
@@ -33,6 +33,8 @@ pub fn kernel<'a>(
         program: Program::default(),
         scopes: vec![HashMap::new()],
         frames: Vec::new(),
+        widths: HashMap::new(),
+        floats: HashSet::new(),
         carry: Register(0),
         line: 0,
         guard: None,
@@ -68,6 +70,10 @@ struct Decoder<'a, 'b> {
     program: Program,
     scopes: Vec<HashMap<String, Binding>>,
     frames: Vec<Frame<'a>>,
+    /// By number, the bits of each declared register.
+    widths: HashMap<usize, u32>,
+    /// The numbers of those that a floating-point instruction has written.
+    floats: HashSet<usize>,
     carry: Register,
     /// These two are of the instruction at hand, and go with each of its steps.
     line: u32,
@@ -110,9 +116,11 @@ impl<'a> Decoder<'a, '_> {
 
     fn statement(&mut self, statement: &'a Statement<'a>) -> Result<()> {
         match statement {
-            Statement::Registers(names) => {
+            Statement::Registers(ty, names) => {
+                let bits = Type::named(ty.trim_start_matches('.')).map(|ty| ty.bits);
                 for name in names {
                     let register = self.temporary();
+                    self.widths.extend(bits.map(|bits| (register.0, bits)));
                     self.bind(name, Binding::Register(register));
                 }
             }
@@ -153,6 +161,13 @@ impl<'a> Decoder<'a, '_> {
         };
         let operands = &instruction.operands[..];
         let opcode = &mut Opcode::new(instruction.opcode);
+        let mut types = instruction.opcode.split('.').skip(1).filter_map(Type::named);
+        if let (Some(Type { is_float: true, .. }), [result @ Operand::Name(_), ..]) =
+            (types.next(), operands)
+        {
+            let result = self.destination(result)?;
+            self.floats.insert(result.0);
+        }
         match opcode.name {
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "bar" | "barrier" | "membar"
             | "fence" => self.control(opcode, operands),

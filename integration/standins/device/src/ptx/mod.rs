@@ -42,7 +42,8 @@ pub struct Initial<'a> {
 }
 
 pub enum Statement<'a> {
-    Registers(Vec<String>),
+    /// Their type, and their names.
+    Registers(&'a str, Vec<String>),
     Variable(Variable<'a>),
     Label(&'a str),
     BranchTargets(&'a str, Vec<&'a str>),

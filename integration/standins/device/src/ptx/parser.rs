@@ -146,8 +146,8 @@ impl<'a> Parser<'a> {
             "{" => return Ok(Some(Statement::Block(self.block()?))),
             ".pragma" => return self.next().and_then(|_| self.expect(";")).map(|()| None),
             ".reg" => {
-                self.next()?;
-                Statement::Registers(self.separated(Self::registers)?.concat())
+                let ty = self.next()?;
+                Statement::Registers(ty, self.separated(Self::registers)?.concat())
             }
             "@" => {
                 let wanted = !self.eat("!");
