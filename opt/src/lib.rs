@@ -40,7 +40,9 @@ pub use delinearise::delinearise;
 pub use dependence::{Dependences, Solver, private_arrays};
 pub use extract::{extract_regions, is_scheduled};
 pub use extrema::recognise_extrema;
-pub use folding::{depends_on_folding, follow_constant_folding, leaves_literals_to_fold};
+pub use folding::{
+    depends_on_folding, follow_and_pin_folding, follow_constant_folding, leaves_literals_to_fold,
+};
 pub use footprint::{Footprint, Use};
 pub use loaded_bounds::raise_hopefully;
 pub use overlap::{

@@ -170,7 +170,9 @@ impl Chain<'_> {
             }
             (Tasklet::Binary(BinaryOp::Sub), [true, false]) => Link::Folds(Reducer::Add),
             (Tasklet::Binary(BinaryOp::FSub), [true, false]) => float(Reducer::FAdd),
-            (Tasklet::Math(MathFn::FMulAdd), [false, false, true]) => float(Reducer::FAdd),
+            (Tasklet::Math(MathFn::FMulAdd | MathFn::Fma), [false, false, true]) => {
+                float(Reducer::FAdd)
+            }
             (Tasklet::Binary(op), [true, false] | [false, true]) => {
                 match Reducer::from_name(&op.name()) {
                     Some(reducer) if op.is_float() => float(reducer),

@@ -99,7 +99,7 @@ pub fn analysis_with(effects: Step, overlap: Step) -> Vec<Stage> {
         ("allocations", allocations::bound_sizes),
         ("exits", exits::settle_by_conditions),
         ("size", estimate_work),
-        ("folding", docc_opt::follow_constant_folding),
+        ("folding", docc_opt::follow_and_pin_folding),
         // After folding, so that a test rounds as the original's does.
         ("exits-by-data", exits::settle_by_inspection),
         // After folding, whose questions are about the loops as clang has them.

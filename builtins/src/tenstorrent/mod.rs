@@ -86,7 +86,9 @@ fn allow_reordering(sdfg: &mut Sdfg) {
             operation.as_tasklet(),
             Some(
                 Tasklet::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul)
-                    | Tasklet::Math(MathFn::FMulAdd | MathFn::MinNum | MathFn::MaxNum)
+                    | Tasklet::Math(
+                        MathFn::FMulAdd | MathFn::Fma | MathFn::MinNum | MathFn::MaxNum
+                    )
             )
         );
         if folds && yields_float(sdfg, operation) {

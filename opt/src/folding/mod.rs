@@ -5,8 +5,10 @@
 //! constants. So the guard asks whether they are known, and the region then does the same, or
 //! leaves the call to the original.
 
+mod candidates;
 mod passing;
 mod peeling;
+mod pinning;
 mod unrolling;
 mod ways;
 
@@ -46,14 +48,30 @@ struct Folding {
     too_long: BTreeMap<ContainerId, Condition>,
     /// By counter, the condition under which a loop is entered.
     entered: BTreeMap<ContainerId, Condition>,
+    /// By counter, the condition under which vectorising a loop leaves no iterations over.
+    even: BTreeMap<ContainerId, Condition>,
     /// By counter, the longest that a loop may be and yet be unrolled.
     limits: BTreeMap<ContainerId, i128>,
     always_short: Variables,
 }
 
+/// For a region that keeps its loops as they are.
 pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    let folding = Folding::new(sdfg);
-    for way in passing::hazards(sdfg, &folding)? {
+    follow(sdfg, &Folding::new(sdfg))
+}
+
+/// For a region that is to be scheduled.
+pub fn follow_and_pin_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
+    let (folding, lacks_fma) = (Folding::new(sdfg), sdfg.original.lacks_fma);
+    follow(sdfg, &folding)?;
+    if candidates::exist(sdfg, &folding) {
+        pinning::pin(sdfg, &folding, lacks_fma);
+    }
+    Ok(())
+}
+
+fn follow(sdfg: &mut Sdfg, folding: &Folding) -> Result<(), Refusal> {
+    for way in passing::hazards(sdfg, folding)? {
         folding.leave_to_original(sdfg, &way)?;
     }
     sdfg.original = Original::default();
@@ -89,11 +107,8 @@ pub fn depends_on_folding(sdfg: &Sdfg) -> bool {
 /// Whether its bits rest on LLVM folding literals in the region as it does in the original.
 pub fn leaves_literals_to_fold(sdfg: &Sdfg) -> bool {
     let folding = Folding::new(sdfg);
-    let is_literal = |operands: &[Operand]| {
-        let found = folding.all(reads(operands));
-        found.is_some_and(|found| found.parameters.is_empty() && found.unrolled.is_empty())
-    };
-    visit::operations(&sdfg.body).into_iter().flat_map(foldable_operands).any(is_literal)
+    let operations = visit::operations(&sdfg.body).into_iter();
+    operations.flat_map(foldable_operands).any(|set| folding.is_literal(set))
 }
 
 fn reads(operands: &[Operand]) -> Variables {
@@ -106,8 +121,10 @@ impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
         let limit = |counted: &Loop| (counted.counter, unrolling::limit(sdfg, counted));
         let limits = visit::loops(&sdfg.body).into_iter().map(limit).collect();
-        let mut folding =
-            Folding { limits, always_short: unrolling::always_short(sdfg), ..Folding::default() };
+        let even = |counted: &Loop| (counted.counter, unrolling::leaves_none_over(sdfg, counted));
+        let even = visit::loops(&sdfg.body).into_iter().map(even).collect();
+        let always_short = unrolling::always_short(sdfg);
+        let mut folding = Folding { limits, even, always_short, ..Folding::default() };
         let operations = visit::operations(&sdfg.body);
         let is_written =
             |id| operations.iter().any(|op| op.written().is_some_and(|to| to.base == id));
@@ -224,6 +241,12 @@ impl Folding {
         self.all(reads(operands)).filter(|found| *found != Foldable::default())
     }
 
+    /// Whether they are constants whatever the arguments, and however the loops are compiled.
+    fn is_literal(&self, operands: &[Operand]) -> bool {
+        let found = self.all(reads(operands));
+        found.is_some_and(|found| found.parameters.is_empty() && found.unrolled.is_empty())
+    }
+
     fn hazards(&self, operation: &Operation) -> Vec<Foldable> {
         foldable_operands(operation).into_iter().filter_map(|set| self.of(set)).collect()
     }
@@ -241,8 +264,10 @@ impl Folding {
         let parameters = sdfg.parameters();
         let too_long = folded.unrolled.iter().map(|counter| self.too_long[counter].clone());
         let entered = folded.skipped.iter().map(|counter| self.entered[counter].clone());
+        let even = folded.left_over.iter().map(|counter| self.even[counter].clone());
         let mut escapes: Vec<_> = too_long
             .chain(entered)
+            .chain(even)
             .filter(|c| !c.mentions(&|id| !parameters.contains(&id)))
             .collect();
         if !folded.parameters.is_empty() {

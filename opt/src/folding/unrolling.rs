@@ -1,8 +1,10 @@
-//! Which loops LLVM may unroll completely.
+//! Which loops LLVM may unroll completely, in whole or in what vectorising leaves over.
 
+use crate::access::stride_cost;
 use crate::{Variables, liveness};
 use docc_sdfg::{
-    BinaryOp, ContainerId, Loop, MathFn, Node, Operand, Operation, Sdfg, Tasklet, Type, visit,
+    BinaryOp, Condition, ContainerId, Effects, Loop, MathFn, Node, Operand, Operation, Sdfg,
+    Tasklet, Type, visit,
 };
 
 /// The longest loops that clang may unroll completely: innermost ones, after vectorising them.
@@ -12,27 +14,64 @@ const MAX_UNROLLED_NEST: i128 = 32;
 const MAX_UNROLLED_SIZE: i128 = 512;
 /// A loop whose length depends on data is unrolled too, if that is evidently at most this.
 const MAX_UNROLLED_BY_LIMIT: i128 = 8;
+/// What one step of a vectorised loop covers at most: four registers of 512 bits.
+const MAX_VECTOR_STEP_BYTES: i128 = 256;
 
 /// In iterations.
 pub(super) fn limit(sdfg: &Sdfg, counted: &Loop) -> i128 {
     if visit::has_loop(&counted.body) {
         return MAX_UNROLLED_NEST;
     }
-    let carried = &liveness::entering(counted) & &visit::assigned(&counted.body);
-    let floats = carried.into_iter().filter(|&id| matches!(sdfg.ty(id), Type::Float(_)));
-    match floats.filter_map(|id| recurrence_size(&counted.body, id)).max() {
+    match longest_recurrence(sdfg, counted) {
         // It cannot be vectorised. The counter and its test take at least one more.
         Some(size) => (MAX_UNROLLED_SIZE / (size + 1)).max(MAX_UNROLLED_NEST),
         None => MAX_UNROLLED_LEAF,
     }
 }
 
+/// With constant bounds, the iterations after a vectorised loop's last full step are unrolled,
+/// however long the loop is. This is the condition under which there are none.
+pub(super) fn leaves_none_over(sdfg: &Sdfg, counted: &Loop) -> Condition {
+    // Those of inner loops and branches may turn out never to run.
+    let mut always_run = blocks(&counted.body).flatten();
+    if always_run.any(|operation| operation.effects() == Effects::Errno && is_lasting(operation))
+        || longest_recurrence(sdfg, counted).is_some()
+    {
+        return Condition::TRUE;
+    }
+    // The last step would read past the end, so it is always left over.
+    if stride_cost(&counted.body, counted.counter) > 0 {
+        return Condition::FALSE;
+    }
+    let memlets = blocks(&counted.body).flatten().filter_map(Operation::written);
+    let moving = memlets.filter(|memlet| memlet.subset.mentions(&|id| id == counted.counter));
+    let widest = moving.filter_map(|memlet| memlet.ty.lane().bytes()).max().unwrap_or(1);
+    let step = MAX_VECTOR_STEP_BYTES / i128::from(widest.clamp(1, 8));
+    let extent = counted.extent();
+    Condition::zero(&extent - &(extent.floor_div(&step.into()) * step))
+}
+
+/// Whether it stays a call of the library. LLVM may rewrite a power, or show that a root is real.
+fn is_lasting(call: &Operation) -> bool {
+    let rewritten = ["pow", "sqrt", "exp2", "fmod", "ldexp"];
+    call.callee().is_some_and(|name| !rewritten.iter().any(|stem| name.starts_with(stem)))
+}
+
+fn blocks(body: &[Node]) -> impl Iterator<Item = &Vec<Operation>> {
+    body.iter().filter_map(|node| if let Node::Block(all) = node { Some(all) } else { None })
+}
+
+/// The most operations that depend on one floating-point value of the iteration before.
+fn longest_recurrence(sdfg: &Sdfg, counted: &Loop) -> Option<i128> {
+    let carried = &liveness::entering(counted) & &visit::assigned(&counted.body);
+    let floats = carried.into_iter().filter(|&id| matches!(sdfg.ty(id), Type::Float(_)));
+    floats.filter_map(|id| recurrence_size(&counted.body, id)).max()
+}
+
 /// If each iteration computes `variable` from its last value, how many operations depend on that.
 fn recurrence_size(body: &[Node], variable: ContainerId) -> Option<i128> {
-    let blocks =
-        body.iter().filter_map(|node| if let Node::Block(all) = node { Some(all) } else { None });
     let (mut dependent, mut size, mut comes_round) = (Variables::from([variable]), 0, false);
-    for operation in blocks.flatten() {
+    for operation in blocks(body).flatten() {
         let Some(id) = operation.assigned() else { continue };
         let depends = operation.reads(&|id| dependent.contains(&id));
         if depends {

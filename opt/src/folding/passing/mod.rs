@@ -1,8 +1,8 @@
 //! Finds products and calls whose operands are constants only in some iterations or on some paths,
 //! as in the first step of `s = 0.3; for (j = 0; j < 16; j++) s = s * 0.7 + a[j];`.
 //!
-//! LLVM folds them wherever it gives that case code of its own: by unrolling or peeling a loop,
-//! unswitching it, or threading a jump. Its heuristics decide that, and they would decide otherwise
+//! LLVM folds them wherever it gives that case code of its own: by unrolling, peeling, vectorising
+//! or unswitching a loop, or threading a jump. Its heuristics decide that, and would decide otherwise
 //! for a region's loops. So this follows the cases that could get such code, whether or not they will.
 
 mod choices;
@@ -10,10 +10,10 @@ mod values;
 
 use super::peeling::{Definitions, Peel, Peeling};
 use super::ways::{Digits, Way, Ways};
-use super::{Foldable, Folding, foldable_operands, reads};
+use super::{Foldable, Folding, candidates};
 use crate::{Refusal, Variables};
 use choices::{Choice, confirm_retested, tested};
-use docc_sdfg::{ContainerId, Label, Loop, Node, Sdfg, Tasklet, Type, visit};
+use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Sdfg, visit};
 use std::collections::BTreeMap;
 use values::all_known;
 
@@ -23,7 +23,7 @@ const MAX_STEPS: usize = 200_000;
 type State = BTreeMap<ContainerId, Ways>;
 
 pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Ways, Refusal> {
-    if !has_candidates(sdfg, folding) {
+    if !candidates::exist(sdfg, folding) {
         return Ok(Ways::default());
     }
     let mut flow = Flow {
@@ -40,22 +40,6 @@ pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Ways, Refusal> {
     let known = |id| Some((id, Way::from(folding.values.get(&id)?).into()));
     flow.body(&sdfg.body, sdfg.parameters().into_iter().filter_map(known).collect());
     if flow.steps > MAX_STEPS { Err(Refusal::TooComplex) } else { Ok(flow.hazards) }
-}
-
-/// Mostly, each product has a factor that is plainly data.
-fn has_candidates(sdfg: &Sdfg, folding: &Folding) -> bool {
-    let operations = visit::operations(&sdfg.body);
-    let mut data = Variables::new();
-    let (once, parameters) = (visit::assigned_once(&sdfg.body), sdfg.parameters());
-    let is_plain = |id| parameters.contains(&id) && !folding.values.contains_key(&id);
-    for operation in &operations {
-        let is_data = operation.loaded().any(|from| is_plain(from.base))
-            || operation.as_tasklet() != Some(&Tasklet::Select)
-                && operation.assigned().is_some_and(|id| sdfg.ty(id).lane() != &Type::BOOL)
-                && operation.reads(&|id| data.contains(&id));
-        data.extend(operation.assigned().filter(|id| is_data && once.contains(id)));
-    }
-    operations.into_iter().flat_map(foldable_operands).any(|set| reads(set).is_disjoint(&data))
 }
 
 impl From<&Foldable> for Way {
@@ -82,8 +66,6 @@ struct Flow<'a> {
 struct Around<'a> {
     counted: Option<&'a Loop>,
     peeling: Peeling,
-    /// The ways in which it has no loops left inside.
-    innermost: Ways,
 }
 
 /// The states at the jumps to a label, and what decides whether they are taken.
@@ -202,12 +184,12 @@ impl<'a> Flow<'a> {
         if let Some(counted) = counted {
             let peeled =
                 peeling.peels.iter().flat_map(|peel| peeled_counter(counted, peel, &before));
-            let peeled = peeled.collect::<Ways>().given(&innermost);
-            set(&mut head, counted.counter, unrolled.clone().or(peeled));
+            let copied = peeled.collect::<Ways>().or(self.left_over(counted, &before));
+            set(&mut head, counted.counter, unrolled.clone().or(copied.given(&innermost)));
         }
 
         let arrays = peeling.written.clone();
-        self.loops.push(Around { counted, peeling, innermost });
+        self.loops.push(Around { counted, peeling });
         let waiting = std::mem::take(&mut self.suspects);
         let last = loop {
             let (end, last) = match label {
@@ -250,6 +232,14 @@ impl<'a> Flow<'a> {
 
     fn unrolled(&self, counted: &Loop) -> Ways {
         self.folding.values.get(&counted.counter).map(Way::from).into_iter().collect()
+    }
+
+    fn left_over(&self, counted: &Loop, state: &State) -> Ways {
+        if self.folding.even[&counted.counter] == Condition::TRUE {
+            return Ways::default();
+        }
+        let bounds = all_known(state, &(&counted.start.symbols() | &counted.end.symbols()));
+        Ways::from(Way { left_over: [counted.counter].into(), ..Way::passing() }).given(&bounds)
     }
 
     fn innermost(&self, body: &[Node]) -> Ways {

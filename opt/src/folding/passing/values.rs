@@ -113,19 +113,16 @@ impl Flow<'_> {
             (_, []) => Ways::default(),
             _ => inputs.iter().fold(Ways::always(), |all, one| all.given(one)),
         };
-        let by_bits = self.loops.iter().filter(|around| {
-            around
-                .counted
-                .is_some_and(|one| self.definitions.takes_low_bits(operation, one.counter))
-        });
+        let mut counted = self.loops.iter().filter_map(|around| around.counted);
+        if !counted.any(|one| self.definitions.takes_low_bits(operation, one.counter)) {
+            return ways;
+        }
         let is_one_bit = |input: &Operand| matches!(input, Operand::Constant(limit) if limit.signed().is_some_and(|n| n <= 2));
         let digits = if operation.inputs.last().is_some_and(is_one_bit) {
             Digits::PowerOfTwo
         } else {
             Digits::Any
         };
-        let by_bits =
-            by_bits.flat_map(|around| around.innermost.clone().passing().with_digits(digits));
-        ways.or(by_bits.collect())
+        ways.or(Ways::always().passing().with_digits(digits))
     }
 }

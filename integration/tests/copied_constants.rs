@@ -1,0 +1,94 @@
+//! Copies of a loop's body can make its counter a constant. clang's copies and docc's are not the
+//! same, and a product of constants is rounded before it is added.
+
+use docc_integration::{Checked, Taken, check_c};
+
+const NATIVE: &[&str] = &["-O3", "-march=native", "-mfma"];
+
+/// Each nest has a function of its own, which is given 203 as `n` and 3 as `m`.
+#[track_caller]
+fn check(nests: &[&str], flags: &[&str]) -> Checked {
+    let (mut kernels, mut calls) = (String::new(), String::new());
+    for (index, nest) in nests.iter().enumerate() {
+        kernels += &format!(
+            "__attribute__((noinline)) void kernel{index}(int n, int m) {{ {nest} }} // nest {index}.\n"
+        );
+        calls += &format!(
+            "fill(); kernel{index}(opaque(203), opaque(3)); REPORT(\"a\", a, 6400); REPORT(\"c\", c[0], 8120);\n"
+        );
+    }
+    let source = format!(
+        r#"#include "check.h"
+        #include <math.h>
+        #define FOR(i, n) for (int i = 0; i < (n); i++)
+        #define ROW(start) {{ float s = start; FOR(j, m) s -= c[i][j] * b[j]; a[i] = s; }}
+        float a[6400], b[12800], c[203][40];
+        static const float table[5] = {{1.1f, 2.3f, .7f, .9f, 1.3f}};
+        static inline void line(int n, float step) {{ FOR(i, n) a[i] = i * step + b[i]; }} // line
+        HELPER void fill(void) {{
+          FOR(i, 12800) b[i] = (.5f - i) / opaque(10);
+          FOR(i, 203) FOR(j, 40) c[i][j] = (i / 99.f - j) / opaque(10);
+        }}
+        {kernels}
+        int main(void) {{ {calls} }}"#
+    );
+    check_c(&source, flags)
+}
+
+fn markers(nests: &[&str]) -> impl Iterator<Item = String> {
+    (0..nests.len()).map(|index| format!("// nest {index}."))
+}
+
+#[test]
+fn a_schedule_folds_nothing_that_clang_does_not() {
+    let nests = [
+        "FOR(i, 39) FOR(j, n) c[j][i] = i * .1f + c[j][i];",
+        "FOR(i, 39) FOR(j, n) c[j][i] += i * .1f + .7f;",
+        "FOR(i, 39) FOR(j, n) c[j][i] += table[i % 5] * .3f;",
+        "FOR(i, 39) FOR(j, n) c[j][i] += tanhf(i / 17.f);",
+        "FOR(i, 39) FOR(j, n) c[j][i] = powf(fabsf(c[j][i]), i - 1);",
+        "FOR(i, 39) FOR(j, n) c[j][i] += powf(i / 7.f, 2);",
+        "FOR(i, 203) ROW(i * .1f + b[i])",
+    ];
+    for flags in [NATIVE, &["-O2"], &[NATIVE, &["-fno-math-errno"]].concat()] {
+        let checked = check(&nests, flags);
+        markers(&nests).for_each(|marker| _ = checked.took(&marker, Taken::Optimised));
+        checked.says("// nest 0.", "interchanged");
+    }
+}
+
+#[test]
+fn a_factor_that_an_outer_counter_chooses_is_left_to_clang() {
+    let nests = [
+        "FOR(i, n) ROW((i % 2 ? a[i] : 1.1f) * .3f + b[i])",
+        "FOR(i, n) ROW(table[i % 4] * .3f + b[i])",
+        "FOR(i, n) ROW((i > -5 ? 1.1f : a[i]) * .3f + b[i])",
+    ];
+    let checked = check(&nests, NATIVE);
+    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
+}
+
+#[test]
+fn so_is_a_counter_in_the_iterations_that_vectorising_leaves_over() {
+    let nests = [
+        "FOR(i, 3007) a[i] = i * .1f + b[i];",
+        "FOR(i, 3007) a[i] = i * .1f + .7f;",
+        "FOR(i, 6400) a[i] = i * .1f + b[2 * i];",
+    ];
+    let checked = check(&nests, NATIVE);
+    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
+    check(&nests[1..2], &["-O2"]).remark("// nest 0.", "FoldedConstants");
+    check(&["line(3007, .1f);"], NATIVE).took("// line", Taken::Original);
+}
+
+#[test]
+fn but_not_if_none_are_or_their_number_is_unknown() {
+    let nests = [
+        "FOR(i, 6400) a[i] = i * .1f + b[i];",
+        "FOR(i, 15 * n) a[i] = i * .1f + b[i];",
+        "FOR(i, 3007) a[i] = sinf(i * .1f + b[i]);",
+    ];
+    let checked = check(&nests, NATIVE);
+    markers(&nests).for_each(|marker| _ = checked.took(&marker, Taken::Optimised));
+    check(&["line(6400, .1f);"], NATIVE).took("// line", Taken::Optimised);
+}
