@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use docc_integration::programs::{self, Program};
 use docc_integration::standins::Vendor;
-use docc_integration::{Compiler, Executable, Source, gpu, layout};
+use docc_integration::{Compiler, Executable, Language, Source, fuzz, gpu, layout};
 
 use crate::{progress, shell};
 
@@ -22,6 +22,13 @@ pub struct Options {
     /// Where to put it, in place of `gpu-bundle` in cargo's output folder. Its programs are replaced
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// How many of the fuzzer's programs to add
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    random: u32,
+    /// The first one's seed
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u32,
     /// Rebuild only these programs
     names: Vec<String>,
 }
@@ -34,22 +41,26 @@ pub fn run(options: &Options) -> Result<()> {
         .into_iter()
         .map(|(name, source)| ("features", name, source, gpu::FEATURE_FLAG));
     let mut programs: Vec<_> = programs::all()?.into_iter().map(of_suite).chain(features).collect();
+    for seed in (options.seed.into()..).take(options.random as usize) {
+        let source = Source::new(Language::C, &fuzz::program(seed))?;
+        programs.push(("random", seed.to_string(), source, gpu::EXACT_FLAG));
+    }
     for name in &options.names {
         ensure!(programs.iter().any(|one| one.1 == *name), "no program is called `{name}`");
     }
     programs.retain(|one| options.names.is_empty() || options.names.contains(&one.1));
     let bar = progress::bar(programs.len() as u64);
-    let add_all = |share: &[(&str, String, Source, &str)]| {
-        share.iter().try_for_each(|(suite, name, source, flag)| {
+    let add_all = &|core, cores| {
+        programs.iter().skip(core).step_by(cores).try_for_each(|(suite, name, source, flag)| {
             bar.inc(1);
             add(&out.join(suite).join(name), source, flag)
                 .with_context(|| format!("cannot add {name}"))
         })
     };
     thread::scope(|scope| {
-        let shares =
-            programs.chunks(programs.len().div_ceil(thread::available_parallelism()?.get()));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(|| add_all(share))).collect();
+        let cores = thread::available_parallelism()?.get();
+        let workers: Vec<_> =
+            (0..cores).map(|core| scope.spawn(move || add_all(core, cores))).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("a build does not panic"))
     })?;
     drop(bar);
