@@ -17,6 +17,9 @@ use crate::{Compiler, Language, Output, Source, Status, gpu};
 
 /// A healthy run takes milliseconds, or seconds when threads outnumber the free cores.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// A run that tries a tiny loop on threads a million times can be that slow beside other work, and
+/// only a second, longer try tells it from one that hangs.
+const LAST_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A seed on which docc and clang did not agree.
 #[derive(Clone, Debug)]
@@ -163,13 +166,19 @@ fn reference(source: &Source, flags: &[&str], patience: Duration) -> Result<Outp
 fn observe(source: &Source, settings: &Settings) -> Result<(Output, Outcome)> {
     let executable =
         Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
-    let run = executable.run().threads(settings.threads).any_size().profiled();
-    let run = if settings.is_verified { run.verified() } else { run };
-    let found = match settings.vendor {
-        Some(vendor) => StandIn::new(vendor)?.output(run.timeout(TIMEOUT))?.0,
-        None if settings.target == Target::Tenstorrent => Card::stand_in()?.output(run)?,
-        None => run.timeout(TIMEOUT).output()?,
+    let attempt = |timeout| {
+        let run = executable.run().threads(settings.threads).any_size().profiled();
+        let run = if settings.is_verified { run.verified() } else { run };
+        match settings.vendor {
+            Some(vendor) => Ok(StandIn::new(vendor)?.output(run.timeout(timeout))?.0),
+            None if settings.target == Target::Tenstorrent => Card::stand_in()?.output(run),
+            None => run.timeout(timeout).output(),
+        }
     };
+    let mut found = attempt(TIMEOUT)?;
+    if found.status == Status::TimedOut && settings.target == Target::Host {
+        found = attempt(LAST_TIMEOUT)?;
+    }
     let (remarks, profile) = (executable.remarks()?, found.profile()?);
     let fault = profile.iter().find(|entry| entry.route.is_driver_fault());
     ensure!(fault.is_none(), "the device failed: {fault:?}");
