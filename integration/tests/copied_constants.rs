@@ -49,6 +49,7 @@ fn a_schedule_folds_nothing_that_clang_does_not() {
         "FOR(i, 39) FOR(j, n) c[j][i] = powf(fabsf(c[j][i]), i - 1);",
         "FOR(i, 39) FOR(j, n) c[j][i] += powf(i / 7.f, 2);",
         "FOR(i, 203) ROW(i * .1f + b[i])",
+        "FOR(i, 203) ROW((i < 200 ? a[i] : 1.1f) * .3f + b[i])",
     ];
     for flags in [NATIVE, &["-O2"], &[NATIVE, &["-fno-math-errno"]].concat()] {
         let checked = check(&nests, flags);
@@ -74,6 +75,9 @@ fn so_is_a_counter_in_the_iterations_that_vectorising_leaves_over() {
         "FOR(i, 3007) a[i] = i * .1f + b[i];",
         "FOR(i, 3007) a[i] = i * .1f + .7f;",
         "FOR(i, 6400) a[i] = i * .1f + b[2 * i];",
+        "FOR(i, 3200) a[i] = i == 0 ? 0 : i * .1f + b[i];",
+        "for (int i = n; i < n + 3007; i++) a[i - n] = (i - n) * .1f + b[i - n];",
+        "float last; FOR(i, 3200) last = i * .1f + b[i], a[i] = sinf(b[i]); a[0] = last;",
     ];
     let checked = check(&nests, NATIVE);
     markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
@@ -82,13 +86,32 @@ fn so_is_a_counter_in_the_iterations_that_vectorising_leaves_over() {
 }
 
 #[test]
-fn but_not_if_none_are_or_their_number_is_unknown() {
-    let nests = [
-        "FOR(i, 6400) a[i] = i * .1f + b[i];",
-        "FOR(i, 15 * n) a[i] = i * .1f + b[i];",
-        "FOR(i, 3007) a[i] = sinf(i * .1f + b[i]);",
-    ];
+fn but_not_if_their_number_is_unknown_or_the_loop_stays_scalar() {
+    let nests =
+        ["FOR(i, 15 * n) a[i] = i * .1f + b[i];", "FOR(i, 3007) a[i] = sinf(i * .1f + b[i]);"];
     let checked = check(&nests, NATIVE);
     markers(&nests).for_each(|marker| _ = checked.took(&marker, Taken::Optimised));
-    check(&["line(6400, .1f);"], NATIVE).took("// line", Taken::Optimised);
+    check(&["line(15 * n, .1f);"], NATIVE).took("// line", Taken::Optimised);
+}
+
+#[test]
+fn a_window_of_constant_width_is_unrolled_wherever_it_starts() {
+    let nests = [
+        "FOR(i, n) { float s = 0; for (int j = i - 4; j <= i + 4; j++) s += (.1f * (j - i) + 1e-8f) * b[j + 4]; a[i] = s; }",
+        "FOR(i, n) { float s = 0; for (int j = i; j < i + 7; j++) s += tanhf((j - i) / 17.f) * b[j]; a[i] = s; }",
+        "FOR(i, n) for (int j = 8 * i, k = 0; j < 8 * i + 8; j++, k++) a[j] = k * .1f + b[k];",
+        "FOR(i, n) for (int j = 0; j < 20 && j <= i; j++) c[i][j] += j * .1f;",
+        "FOR(i, n) for (int j = i; j < i + 16; j += 2) c[i][j - i] = tanhf((j - i) / 17.f);",
+        "FOR(i, n) for (float *p = c[i]; p < c[i] + 8; p++) *p += .1f * (p - c[i]);",
+        "FOR(i, n) { float s = 0; int l = i / 2; for (int j = l - 3; j <= l + 3; j++) s += tanhf((j - l) / 17.f) * b[j + 3]; a[i] = s; }",
+        "FOR(i, n) a[i] = ((2 * i + 1) % 2 + 6) * .1f + b[7];",
+    ];
+    let checked = check(&nests, NATIVE);
+    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
+}
+
+#[test]
+fn steps_that_only_llvm_can_count_are_folded_in_the_region_too() {
+    let nest = "FOR(i, n) { float s = 0; for (int k = 1; k < 100; k *= 3) s += (k * .1f + b[k + i % 3]) / 3; a[i] = s; }";
+    check(&[nest], NATIVE).took("// nest 0.", Taken::Optimised);
 }

@@ -17,16 +17,20 @@ fn is_outside(flow: &ControlFlow, root: &NaturalLoop, one: Value) -> bool {
     one.block().is_some_and(|block| !flow.contains(root, block))
 }
 
+fn is_used_outside(
+    flow: &ControlFlow,
+    root: &NaturalLoop,
+    value: Value,
+    by: fn(&Value) -> bool,
+) -> bool {
+    !value.is_constant()
+        && value.users().into_iter().any(|user| by(&user) && is_outside(flow, root, user))
+}
+
 /// As in `s = fast ? 0.3 : a[0]`, before a loop that multiplies by `s` and tests `fast`.
 fn repeats_earlier_choice(flow: &ControlFlow, root: &NaturalLoop) -> bool {
     let instructions = || root.blocks.iter().flat_map(|block| block.instructions());
-    let is_repeated = |condition: &Value| {
-        !condition.is_constant()
-            && condition
-                .users()
-                .into_iter()
-                .any(|user| is_test(&user) && is_outside(flow, root, user))
-    };
+    let is_repeated = |condition: &Value| is_used_outside(flow, root, *condition, is_test);
     let conditions = instructions().filter(is_test).map(|test| test.operand(0));
     conditions.filter(is_repeated).any(|condition| changes_folding(condition, instructions()))
 }
@@ -45,13 +49,8 @@ fn leaves_start_behind(flow: &ControlFlow, root: &NaturalLoop) -> bool {
             && phi.ty().has_floats()
             && phi.incoming().into_iter().any(|(start, _)| is_inexact(start))
     };
-    let is_tested_again = |bound: Value| {
-        !bound.is_constant()
-            && bound
-                .users()
-                .into_iter()
-                .any(|user| user.is(Opcode::LLVMICmp) && is_outside(flow, root, user))
-    };
+    let is_tested_again =
+        |bound| is_used_outside(flow, root, bound, |user| user.is(Opcode::LLVMICmp));
     let is_repeated = || {
         flow.loops_around(root.header).nth(1).is_some()
             || header

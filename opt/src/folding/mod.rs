@@ -9,6 +9,7 @@ mod candidates;
 mod passing;
 mod peeling;
 mod pinning;
+mod positions;
 mod unrolling;
 mod ways;
 
@@ -48,8 +49,6 @@ struct Folding {
     too_long: BTreeMap<ContainerId, Condition>,
     /// By counter, the condition under which a loop is entered.
     entered: BTreeMap<ContainerId, Condition>,
-    /// By counter, the condition under which vectorising a loop leaves no iterations over.
-    even: BTreeMap<ContainerId, Condition>,
     /// By counter, the longest that a loop may be and yet be unrolled.
     limits: BTreeMap<ContainerId, i128>,
     always_short: Variables,
@@ -57,21 +56,21 @@ struct Folding {
 
 /// For a region that keeps its loops as they are.
 pub fn follow_constant_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    follow(sdfg, &Folding::new(sdfg))
+    follow(sdfg).map(drop)
 }
 
 /// For a region that is to be scheduled.
 pub fn follow_and_pin_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
-    let (folding, lacks_fma) = (Folding::new(sdfg), sdfg.original.lacks_fma);
-    follow(sdfg, &folding)?;
-    if candidates::exist(sdfg, &folding) {
-        pinning::pin(sdfg, &folding, lacks_fma);
-    }
+    let lacks_fma = sdfg.original.lacks_fma;
+    let folding = follow(sdfg)?;
+    pinning::pin(sdfg, &folding, lacks_fma);
     Ok(())
 }
 
-fn follow(sdfg: &mut Sdfg, folding: &Folding) -> Result<(), Refusal> {
-    for way in passing::hazards(sdfg, folding)? {
+fn follow(sdfg: &mut Sdfg) -> Result<Folding, Refusal> {
+    let seen = positions::as_unrolling_sees(sdfg);
+    let folding = Folding::new(&seen);
+    for way in passing::hazards(&seen, &folding)? {
         folding.leave_to_original(sdfg, &way)?;
     }
     sdfg.original = Original::default();
@@ -91,7 +90,7 @@ fn follow(sdfg: &mut Sdfg, folding: &Folding) -> Result<(), Refusal> {
         }
     });
     sdfg.body = body;
-    outcome
+    outcome.map(|()| folding)
 }
 
 /// Whether the guard has a question about constants.
@@ -121,10 +120,8 @@ impl Folding {
     fn new(sdfg: &Sdfg) -> Folding {
         let limit = |counted: &Loop| (counted.counter, unrolling::limit(sdfg, counted));
         let limits = visit::loops(&sdfg.body).into_iter().map(limit).collect();
-        let even = |counted: &Loop| (counted.counter, unrolling::leaves_none_over(sdfg, counted));
-        let even = visit::loops(&sdfg.body).into_iter().map(even).collect();
         let always_short = unrolling::always_short(sdfg);
-        let mut folding = Folding { limits, even, always_short, ..Folding::default() };
+        let mut folding = Folding { limits, always_short, ..Folding::default() };
         let operations = visit::operations(&sdfg.body);
         let is_written =
             |id| operations.iter().any(|op| op.written().is_some_and(|to| to.base == id));
@@ -180,15 +177,17 @@ impl Folding {
             };
             let limit = self.limits[&counted.counter];
             let longest = scope.upper_bound(&counted.extent(), &mut Vec::new());
+            let is_capped = unrolling::cap(&counted.extent()).is_some_and(|cap| cap <= limit);
+            let is_short = is_capped || self.always_short.contains(&counted.counter);
+            let longest = longest.filter(|_| !is_capped);
             let too_long = longest.map_or(Condition::FALSE, |n| Condition::less(&limit.into(), &n));
             let own = Foldable {
                 unrolled: [counted.counter].into(),
                 is_doubtful: true,
                 ..Foldable::default()
             };
-            let is_short = self.always_short.contains(&counted.counter);
             let bounds = self.all(&counted.start.symbols() | &counted.end.symbols());
-            let bounds = bounds.or(is_short.then(Foldable::default));
+            let bounds = if is_short { Some(Foldable::default()) } else { bounds };
             self.update(
                 counted.counter,
                 bounds.filter(|_| too_long != Condition::TRUE).map(|b| b.and(&own)),
@@ -264,10 +263,8 @@ impl Folding {
         let parameters = sdfg.parameters();
         let too_long = folded.unrolled.iter().map(|counter| self.too_long[counter].clone());
         let entered = folded.skipped.iter().map(|counter| self.entered[counter].clone());
-        let even = folded.left_over.iter().map(|counter| self.even[counter].clone());
         let mut escapes: Vec<_> = too_long
             .chain(entered)
-            .chain(even)
             .filter(|c| !c.mentions(&|id| !parameters.contains(&id)))
             .collect();
         if !folded.parameters.is_empty() {

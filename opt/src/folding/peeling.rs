@@ -50,6 +50,10 @@ impl<'a> Definitions<'a> {
         self.0.get(&id).copied()
     }
 
+    pub fn value(&self, integer: ContainerId) -> Expr {
+        self.expand(&Expr::symbol(integer), MAX_DEPTH)
+    }
+
     /// An integer in terms of counters and loads, as far as it is evident, and ignoring its width.
     fn expr(&self, operand: &Operand, depth: usize) -> Option<Expr> {
         match operand {
@@ -65,14 +69,17 @@ impl<'a> Definitions<'a> {
         expr.substitute_with(&|id| {
             let operation = self.get(id).filter(|_| depth > 0)?;
             let input = |index| self.expr(operation.inputs.get(index)?, depth - 1);
-            let factor = || input(1)?.as_constant().filter(|factor| factor.abs() <= MAX_FACTOR);
+            let factor = |index| input(index)?.as_constant().filter(|one| one.abs() <= MAX_FACTOR);
             match operation.as_tasklet()? {
                 Tasklet::Copy | Tasklet::Freeze | Tasklet::Cast(SExt | ZExt | Trunc) => input(0),
                 Tasklet::Binary(Add) => Some(&input(0)? + &input(1)?),
                 Tasklet::Binary(Sub) => Some(&input(0)? - &input(1)?),
-                Tasklet::Binary(Mul) => Some(input(0)? * factor()?),
+                Tasklet::Binary(Mul) => {
+                    let scaled = |value, by| Some(input(value)? * factor(by)?);
+                    scaled(0, 1).or_else(|| scaled(1, 0))
+                }
                 Tasklet::Binary(Shl) => {
-                    Some(input(0)? * (1 << factor().filter(|bits| (0..16).contains(bits))?))
+                    Some(input(0)? * (1 << factor(1).filter(|bits| (0..16).contains(bits))?))
                 }
                 _ => None,
             }
@@ -179,6 +186,20 @@ fn deciding(definitions: &Definitions, counted: &Loop, test: &Condition) -> Vec<
     from_start.into_iter().chain(from_end).collect()
 }
 
+/// Whether what `test` compares with zero evidently never crosses it.
+fn is_one_sided(definitions: &Definitions, counted: &Loop, test: &Condition) -> bool {
+    let (Condition::NonNegative(expr) | Condition::Zero(expr)) = test else { return false };
+    let [expr, start, end] =
+        [expr, &counted.start, &counted.end].map(|one| definitions.expand(one, MAX_DEPTH));
+    let Some(slope) = expr.slope(counted.counter).and_then(|slope| slope.as_constant()) else {
+        return false;
+    };
+    let rising = expr * slope.signum();
+    let [least, most] =
+        [start, end - 1].map(|at| rising.substitute(counted.counter, &at).as_constant());
+    slope != 0 && (least.is_some_and(|least| least >= 0) || most.is_some_and(|most| most <= 0))
+}
+
 /// Variables that only take turns, as a sign or two swapped values do. Partial unrolling stills them.
 fn periodic(operations: &[&Operation], assigned: &Variables, counted: Option<&Loop>) -> Variables {
     use BinaryOp::*;
@@ -223,6 +244,10 @@ pub(super) struct Peeling {
     pub varying: Variables,
     pub written: Variables,
     pub peels: Vec<Peel>,
+    /// The counter's range may decide a test of it, with no peeling.
+    pub has_one_sided_test: bool,
+    /// In a loop that is not counted, how far what it steps is from a variable bound.
+    distances: Vec<Expr>,
 }
 
 impl Peeling {
@@ -254,7 +279,20 @@ impl Peeling {
             matches!(test, Condition::NonNegative(expr) | Condition::Zero(expr)
                 if expr.constant_term().abs() <= MAX_COPIES && expr.symbols().is_subset(&carried))
         };
-        for test in definitions.tests(body) {
+        let tests = definitions.tests(body);
+        let has_one_sided_test = counted.is_some_and(|counted| {
+            tests.iter().any(|test| is_one_sided(definitions, counted, test))
+        });
+        let distances = tests.iter().filter_map(|test| match test {
+            Condition::NonNegative(expr) | Condition::Zero(expr) if counted.is_none() => Some(expr),
+            _ => None,
+        });
+        let is_distance = |expr: &&Expr| {
+            let symbols = expr.symbols();
+            !symbols.is_disjoint(&carried) && !symbols.is_subset(&carried)
+        };
+        let distances = distances.filter(is_distance).cloned().collect();
+        for test in tests {
             let found = match counted {
                 Some(counted) => deciding(definitions, counted, &test),
                 // Any carried integer may be its counter.
@@ -266,6 +304,13 @@ impl Peeling {
                 }
             }
         }
-        Peeling { assigned, carried, varying, written, peels }
+        Peeling { assigned, carried, varying, written, peels, has_one_sided_test, distances }
+    }
+
+    /// Whether `value` only says how far the loop has come, as `j - lo` does up to `lo + 8`.
+    pub fn measures_progress(&self, value: &Expr) -> bool {
+        let mut offsets =
+            self.distances.iter().flat_map(|distance| [value - distance, value + distance]);
+        offsets.any(|offset| offset.as_constant().is_some())
     }
 }

@@ -1,18 +1,26 @@
 //! Keeps LLVM from folding in a region what it does not fold in the original.
 //!
-//! A schedule copies and reorders loops, which can make a counter or a recurrence's start a constant.
-//! By now the guard leaves to the original every call in which clang might see one. So the region
-//! spells out how the original rounds, and no schedule has to care.
+//! A schedule copies and reorders loops. Where a loop's bounds are constants, that can make its counter
+//! one, although the loop is too long for clang to unroll. So the region spells out how the original
+//! rounds what it computes from such counters alone, and no schedule has to care.
+//!
+//! All else stays open to LLVM, which may see through more than docc does, in the region as in the
+//! original.
 
-use super::{Folding, candidates, foldable_operands, is_power_of_two};
+use super::{Folding, candidates, foldable_operands, is_power_of_two, reads};
+use crate::{Variables, liveness};
 use docc_sdfg::{
-    Attribute, AttributePosition, AttributeValue, BinaryOp, Builder, Constant, Effects, Flags,
-    FloatKind, MathFn, Operand, Operation, OperationKind, Sdfg, Tasklet, Type, visit,
+    Attribute, AttributePosition, AttributeValue, BinaryOp, Builder, Constant, ContainerId,
+    Effects, Flags, FloatKind, Loop, MathFn, Node, Operand, Operation, OperationKind, Sdfg,
+    Tasklet, Type, visit,
 };
 
 pub(super) fn pin(sdfg: &mut Sdfg, folding: &Folding, lacks_fma: bool) {
-    let data = candidates::data(sdfg, folding);
-    let may_fold = |operands: &[Operand]| super::reads(operands).is_disjoint(&data);
+    let constants = constant_in_copies(sdfg, folding);
+    if constants.is_empty() {
+        return;
+    }
+    let may_fold = |operands: &[Operand]| reads(operands).is_subset(&constants);
     let mut body = std::mem::take(&mut sdfg.body);
     visit::replace_operations(sdfg, &mut body, &mut |builder, mut operation| {
         let sets = foldable_operands(&operation);
@@ -41,6 +49,37 @@ pub(super) fn pin(sdfg: &mut Sdfg, folding: &Folding, lacks_fma: bool) {
         builder.push(operation);
     });
     sdfg.body = body;
+}
+
+/// What would be a constant if each loop with constant bounds were unrolled, recurrences aside.
+fn constant_in_copies(sdfg: &Sdfg, folding: &Folding) -> Variables {
+    let mut found = Variables::new();
+    for counted in visit::loops(&sdfg.body) {
+        let is_fixed = !counted.bounds_mention(&|id| !found.contains(&id));
+        found.extend(is_fixed.then_some(counted.counter));
+    }
+    if found.is_empty() || !candidates::exist(sdfg, folding) {
+        return Variables::new();
+    }
+    let is_table = |id: &ContainerId| folding.is_literal(&[Operand::Scalar(*id)]);
+    found.extend(sdfg.parameters().into_iter().filter(is_table));
+    let mut carried = Variables::new();
+    visit::nodes(&sdfg.body, &mut |node| {
+        if let Node::Loop(Loop { body, .. }) | Node::While { body, .. } = node {
+            carried.extend(&visit::assigned(body) & &liveness::exposed(body));
+        }
+    });
+    for operation in visit::operations(&sdfg.body) {
+        let is_found = |operands: &[Operand]| reads(operands).is_subset(&found);
+        let follows = match (operation.as_tasklet(), operation.inputs.split_at_checked(1)) {
+            (Some(Tasklet::Select), Some((flag, arms))) => {
+                is_found(flag) && arms.chunks(1).any(is_found)
+            }
+            _ => is_found(&operation.inputs),
+        };
+        found.extend(operation.assigned().filter(|id| follows && !carried.contains(id)));
+    }
+    found
 }
 
 /// Whether LLVM may turn a `pow` with this operand into something else, as it does in the original.

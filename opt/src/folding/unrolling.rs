@@ -1,9 +1,8 @@
 //! Which loops LLVM may unroll completely, in whole or in what vectorising leaves over.
 
-use crate::access::stride_cost;
 use crate::{Variables, liveness};
 use docc_sdfg::{
-    BinaryOp, Condition, ContainerId, Effects, Loop, MathFn, Node, Operand, Operation, Sdfg,
+    Atom, BinaryOp, ContainerId, Effects, Expr, Loop, MathFn, Node, Operand, Operation, Sdfg,
     Tasklet, Type, visit,
 };
 
@@ -14,8 +13,8 @@ const MAX_UNROLLED_NEST: i128 = 32;
 const MAX_UNROLLED_SIZE: i128 = 512;
 /// A loop whose length depends on data is unrolled too, if that is evidently at most this.
 const MAX_UNROLLED_BY_LIMIT: i128 = 8;
-/// What one step of a vectorised loop covers at most: four registers of 512 bits.
-const MAX_VECTOR_STEP_BYTES: i128 = 256;
+/// How many minima and maxima are looked through for such a limit.
+const MAX_CLAMPS: usize = 4;
 
 /// In iterations.
 pub(super) fn limit(sdfg: &Sdfg, counted: &Loop) -> i128 {
@@ -29,26 +28,43 @@ pub(super) fn limit(sdfg: &Sdfg, counted: &Loop) -> i128 {
     }
 }
 
-/// With constant bounds, the iterations after a vectorised loop's last full step are unrolled,
-/// however long the loop is. This is the condition under which there are none.
-pub(super) fn leaves_none_over(sdfg: &Sdfg, counted: &Loop) -> Condition {
-    // Those of inner loops and branches may turn out never to run.
+/// A constant that `extent` never exceeds, as in `j < 20 && j < n`. LLVM unrolls up to it.
+pub(super) fn cap(extent: &Expr) -> Option<i128> {
+    fn within(extent: &Expr, depth: usize) -> Option<i128> {
+        let arms = extent.terms().iter().find_map(|(monomial, scale)| match &monomial[..] {
+            [atom @ Atom::Min(a, b)] if *scale > 0 => Some((atom, *scale, [a, b])),
+            [atom @ Atom::Max(a, b)] if *scale < 0 => Some((atom, *scale, [a, b])),
+            _ => None,
+        });
+        let Some((atom, scale, arms)) = arms.filter(|_| depth > 0) else {
+            return extent.as_constant();
+        };
+        let with = |arm: &Expr| extent.clone() + (arm - &Expr::atom(atom.clone())) * scale;
+        arms.into_iter().filter_map(|arm| within(&with(arm), depth - 1)).min()
+    }
+    within(extent, MAX_CLAMPS)
+}
+
+/// Then the iterations after the last full step are unrolled, if their number is a constant. A round
+/// length is no proof that there are none, since peeling or a gap between elements leaves some too.
+pub(super) fn may_be_vectorised(sdfg: &Sdfg, counted: &Loop) -> bool {
+    // Calls in inner loops and branches may turn out never to run.
     let mut always_run = blocks(&counted.body).flatten();
-    if always_run.any(|operation| operation.effects() == Effects::Errno && is_lasting(operation))
-        || longest_recurrence(sdfg, counted).is_some()
-    {
-        return Condition::TRUE;
-    }
-    // The last step would read past the end, so it is always left over.
-    if stride_cost(&counted.body, counted.counter) > 0 {
-        return Condition::FALSE;
-    }
-    let memlets = blocks(&counted.body).flatten().filter_map(Operation::written);
-    let moving = memlets.filter(|memlet| memlet.subset.mentions(&|id| id == counted.counter));
-    let widest = moving.filter_map(|memlet| memlet.ty.lane().bytes()).max().unwrap_or(1);
-    let step = MAX_VECTOR_STEP_BYTES / i128::from(widest.clamp(1, 8));
-    let extent = counted.extent();
-    Condition::zero(&extent - &(extent.floor_div(&step.into()) * step))
+    !always_run.any(|operation| operation.effects() == Effects::Errno && is_lasting(operation))
+        && longest_recurrence(sdfg, counted).is_none()
+}
+
+/// Whether it computes something only for the code after it, and afresh in each iteration. LLVM
+/// moves that behind the loop, where the counter has its last value.
+pub(super) fn may_be_sunk(sdfg: &Sdfg, counted: &Loop) -> bool {
+    let (assigned, read) = (visit::assigned(&counted.body), visit::read(&counted.body));
+    let mut accumulated = &liveness::entering(counted) & &assigned;
+    let only_later = &visit::read(&sdfg.body) - &read;
+    visit::operations(&counted.body).into_iter().any(|operation| {
+        let depends = operation.reads(&|id| accumulated.contains(&id));
+        accumulated.extend(operation.assigned().filter(|_| depends));
+        !depends && operation.assigned().is_some_and(|id| only_later.contains(&id))
+    })
 }
 
 /// Whether it stays a call of the library. LLVM may rewrite a power, or show that a root is real.

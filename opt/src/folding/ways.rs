@@ -47,8 +47,6 @@ pub(super) struct Way {
     pub unrolled: Variables,
     /// These loops have no iterations.
     pub skipped: Variables,
-    /// These loops are vectorised, with iterations left over.
-    pub left_over: Variables,
     /// Unless there are none, one of these is tested further on, and LLVM copies the code up to there.
     pub retested: Variables,
     pub digits: Digits,
@@ -66,7 +64,6 @@ impl Way {
             parameters: &self.parameters | &other.parameters,
             unrolled: &self.unrolled | &other.unrolled,
             skipped: &self.skipped | &other.skipped,
-            left_over: &self.left_over | &other.left_over,
             retested: &self.retested | &other.retested,
             digits,
             is_passing: self.is_passing || other.is_passing,
@@ -80,7 +77,6 @@ impl Way {
             parameters: &self.parameters & &other.parameters,
             unrolled: &self.unrolled & &other.unrolled,
             skipped: &self.skipped & &other.skipped,
-            left_over: &self.left_over & &other.left_over,
             retested: if needs_test { &self.retested | &other.retested } else { Variables::new() },
             digits: self.digits.max(other.digits),
             is_passing: self.is_passing || other.is_passing,
@@ -91,7 +87,6 @@ impl Way {
         self.parameters.is_subset(&other.parameters)
             && self.unrolled.is_subset(&other.unrolled)
             && self.skipped.is_subset(&other.skipped)
-            && self.left_over.is_subset(&other.left_over)
             && (self.retested.is_empty()
                 || !other.retested.is_empty() && self.retested.is_superset(&other.retested))
             && self.digits >= other.digits

@@ -107,10 +107,11 @@ impl Flow<'_> {
         }
     }
 
-    /// Peeling, partial unrolling or a counter's range may decide any test of it.
+    /// Peeling or partial unrolling may decide any test of an innermost loop's counter, and a
+    /// counter's range some tests of any.
     fn by_counters(&self, subjects: &Variables) -> Ways {
         let is_number = |id: &&ContainerId| matches!(self.sdfg.ty(**id), Type::Int(2..));
-        let is_tested = |around: &Around| {
+        let is_tested = |around: &&Around| {
             let counters: Vec<_> = match around.counted {
                 Some(counted) => vec![counted.counter],
                 None => around.peeling.carried.iter().filter(is_number).copied().collect(),
@@ -118,6 +119,6 @@ impl Flow<'_> {
             let follows = |&id| counters.iter().any(|&one| self.definitions.follows(id, one));
             subjects.iter().filter(is_number).any(follows)
         };
-        if self.loops.iter().any(is_tested) { Ways::always() } else { Ways::default() }
+        self.loops.iter().filter(is_tested).flat_map(|around| around.deciding.clone()).collect()
     }
 }

@@ -10,10 +10,10 @@ mod values;
 
 use super::peeling::{Definitions, Peel, Peeling};
 use super::ways::{Digits, Way, Ways};
-use super::{Foldable, Folding, candidates};
+use super::{Foldable, Folding, candidates, unrolling};
 use crate::{Refusal, Variables};
 use choices::{Choice, confirm_retested, tested};
-use docc_sdfg::{Condition, ContainerId, Label, Loop, Node, Sdfg, visit};
+use docc_sdfg::{ContainerId, Label, Loop, Node, Sdfg, visit};
 use std::collections::BTreeMap;
 use values::all_known;
 
@@ -66,6 +66,8 @@ struct Flow<'a> {
 struct Around<'a> {
     counted: Option<&'a Loop>,
     peeling: Peeling,
+    /// The ways in which LLVM may decide a test of its counter.
+    deciding: Ways,
 }
 
 /// The states at the jumps to a label, and what decides whether they are taken.
@@ -184,12 +186,14 @@ impl<'a> Flow<'a> {
         if let Some(counted) = counted {
             let peeled =
                 peeling.peels.iter().flat_map(|peel| peeled_counter(counted, peel, &before));
-            let copied = peeled.collect::<Ways>().or(self.left_over(counted, &before));
-            set(&mut head, counted.counter, unrolled.clone().or(copied.given(&innermost)));
+            let copied = peeled.collect::<Ways>().given(&innermost);
+            let last = self.last_iterations(counted, &before, &innermost);
+            set(&mut head, counted.counter, unrolled.clone().or(copied).or(last));
         }
 
         let arrays = peeling.written.clone();
-        self.loops.push(Around { counted, peeling });
+        let deciding = if peeling.has_one_sided_test { Ways::always() } else { innermost };
+        self.loops.push(Around { counted, peeling, deciding });
         let waiting = std::mem::take(&mut self.suspects);
         let last = loop {
             let (end, last) = match label {
@@ -234,12 +238,13 @@ impl<'a> Flow<'a> {
         self.folding.values.get(&counted.counter).map(Way::from).into_iter().collect()
     }
 
-    fn left_over(&self, counted: &Loop, state: &State) -> Ways {
-        if self.folding.even[&counted.counter] == Condition::TRUE {
-            return Ways::default();
+    /// These can get code of their own however long the loop is.
+    fn last_iterations(&self, counted: &Loop, state: &State, innermost: &Ways) -> Ways {
+        let bounds = all_known(state, &counted.extent().symbols()).passing();
+        if bounds.is_empty() || unrolling::may_be_sunk(self.sdfg, counted) {
+            return bounds;
         }
-        let bounds = all_known(state, &(&counted.start.symbols() | &counted.end.symbols()));
-        Ways::from(Way { left_over: [counted.counter].into(), ..Way::passing() }).given(&bounds)
+        bounds.given(innermost).filter(|_| unrolling::may_be_vectorised(self.sdfg, counted))
     }
 
     fn innermost(&self, body: &[Node]) -> Ways {

@@ -89,6 +89,16 @@ impl Flow<'_> {
         }
     }
 
+    /// LLVM may find that a loop which docc cannot count has a constant length, and unroll it.
+    fn by_progress(&self, id: ContainerId, operation: &Operation) -> Ways {
+        if operation.as_tasklet() != Some(&Tasklet::Binary(BinaryOp::Sub)) {
+            return Ways::default();
+        }
+        let value = self.definitions.value(id);
+        let measured = self.loops.iter().filter(|around| around.peeling.measures_progress(&value));
+        measured.flat_map(|around| around.deciding.clone().passing()).collect()
+    }
+
     fn result(&mut self, id: ContainerId, operation: &Operation, state: &State) -> Ways {
         use {BinaryOp::*, CastOp::*};
         let inputs: Vec<Ways> = operation.inputs.iter().map(|input| value(state, input)).collect();
@@ -113,6 +123,7 @@ impl Flow<'_> {
             (_, []) => Ways::default(),
             _ => inputs.iter().fold(Ways::always(), |all, one| all.given(one)),
         };
+        let ways = ways.or(self.by_progress(id, operation));
         let mut counted = self.loops.iter().filter_map(|around| around.counted);
         if !counted.any(|one| self.definitions.takes_low_bits(operation, one.counter)) {
             return ways;
