@@ -39,6 +39,14 @@ fn markers(nests: &[&str]) -> impl Iterator<Item = String> {
     (0..nests.len()).map(|index| format!("// nest {index}."))
 }
 
+#[track_caller]
+fn are_left_to_clang(nests: &[&str], flags: &[&str]) {
+    let checked = check(nests, flags);
+    for marker in markers(nests) {
+        checked.remark(&marker, "FoldedConstants");
+    }
+}
+
 #[test]
 fn a_schedule_folds_nothing_that_clang_does_not() {
     let nests = [
@@ -65,8 +73,7 @@ fn a_factor_that_an_outer_counter_chooses_is_left_to_clang() {
         "FOR(i, n) ROW(table[i % 4] * .3f + b[i])",
         "FOR(i, n) ROW((i > -5 ? 1.1f : a[i]) * .3f + b[i])",
     ];
-    let checked = check(&nests, NATIVE);
-    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
+    are_left_to_clang(&nests, NATIVE);
 }
 
 #[test]
@@ -79,9 +86,8 @@ fn so_is_a_counter_in_the_iterations_that_vectorising_leaves_over() {
         "for (int i = n; i < n + 3007; i++) a[i - n] = (i - n) * .1f + b[i - n];",
         "float last; FOR(i, 3200) last = i * .1f + b[i], a[i] = sinf(b[i]); a[0] = last;",
     ];
-    let checked = check(&nests, NATIVE);
-    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
-    check(&nests[1..2], &["-O2"]).remark("// nest 0.", "FoldedConstants");
+    are_left_to_clang(&nests, NATIVE);
+    are_left_to_clang(&nests[1..2], &["-O2"]);
     check(&["line(3007, .1f);"], NATIVE).took("// line", Taken::Original);
 }
 
@@ -106,8 +112,7 @@ fn a_window_of_constant_width_is_unrolled_wherever_it_starts() {
         "FOR(i, n) { float s = 0; int l = i / 2; for (int j = l - 3; j <= l + 3; j++) s += tanhf((j - l) / 17.f) * b[j + 3]; a[i] = s; }",
         "FOR(i, n) a[i] = ((2 * i + 1) % 2 + 6) * .1f + b[7];",
     ];
-    let checked = check(&nests, NATIVE);
-    markers(&nests).for_each(|marker| _ = checked.remark(&marker, "FoldedConstants"));
+    are_left_to_clang(&nests, NATIVE);
 }
 
 #[test]
