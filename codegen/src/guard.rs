@@ -9,7 +9,7 @@ use docc_llvm::{
 };
 use docc_opt::Variables;
 use docc_plugin::{Emitter, Outcome};
-use docc_sdfg::{Assumption, ContainerId, Expr, Sdfg, Storage, visit};
+use docc_sdfg::{Assumption, ContainerId, Expr, Reason, Sdfg, Storage, visit};
 
 /// A call whose work is known at compile time to be less than this leaves no trace of the region,
 /// whatever `DOCC_MIN_WORK` says.
@@ -35,16 +35,27 @@ pub struct Call<'a> {
 /// Emits the region and its call. The builder is left where the region has run, with these results.
 pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
     let (sdfg, builder) = (request.sdfg, call.builder);
-    let for_work = slice(sdfg, sdfg.work.iter().flat_map(Expr::symbols).collect());
+    // Results stay constants only if the call is gone by the time that LLVM would fold them.
+    let is_about_results = |one: &&Assumption| {
+        matches!(one, Assumption::Holds { reason: Reason::ResultsNotFolded, .. })
+    };
+    let mut first: Variables = sdfg.work.iter().flat_map(Expr::symbols).collect();
+    for assumption in sdfg.assumptions.iter().filter(is_about_results) {
+        assumption.for_each_read(&mut |id| first.extend([id]));
+    }
+    let first = slice(sdfg, first);
     let flags =
         sdfg.assumptions.iter().filter(|assumption| matches!(assumption, Assumption::Known { .. }));
     let for_flags = slice(sdfg, flags.filter_map(Assumption::assigned).collect());
     let where_in = |wanted: &dyn Fn(ContainerId) -> bool| {
         sdfg.assumptions.iter().filter(|a| a.assigned().is_some_and(wanted)).collect::<Vec<_>>()
     };
-    let is_here = |id| for_work.contains(&id) || for_flags.contains(&id);
-    let in_entry: Vec<&Assumption> =
-        sdfg.assumptions.iter().filter(|a| !a.assigned().is_some_and(is_here)).collect();
+    let is_here = |id| first.contains(&id) || for_flags.contains(&id);
+    let in_entry: Vec<&Assumption> = sdfg
+        .assumptions
+        .iter()
+        .filter(|a| !a.assigned().is_some_and(is_here) && !is_about_results(a))
+        .collect();
 
     let mut needed = &visit::read(&sdfg.body) | &sdfg.sizes_read();
     in_entry.iter().for_each(|assumption| assumption.for_each_read(&mut |id| needed.extend([id])));
@@ -60,10 +71,15 @@ pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
     let size_before = guard_size(request);
     let mut emitter = FunctionEmitter::new(request, builder, builder.module().pointer().zero());
     sdfg.arguments().zip(call.arguments).for_each(|(id, &value)| emitter.assign(id, value));
-    establish(&mut emitter, call, &where_in(&|id| for_work.contains(&id)))?;
+    establish(&mut emitter, call, &where_in(&|id| first.contains(&id)))?;
+    establish(
+        &mut emitter,
+        call,
+        &Vec::from_iter(sdfg.assumptions.iter().filter(is_about_results)),
+    )?;
     let work = sdfg.work.as_ref().map(|work| emitter.expr(work));
     work.inspect(|&work| require_large(call, work));
-    establish(&mut emitter, call, &where_in(&|id| is_here(id) && !for_work.contains(&id)))?;
+    establish(&mut emitter, call, &where_in(&|id| is_here(id) && !first.contains(&id)))?;
 
     let mut arguments: Vec<Value> = passed.iter().map(|&id| emitter.value(id)).collect();
     arguments.push(work.unwrap_or(builder.index(i64::MAX.into())));
@@ -131,10 +147,11 @@ fn establish(emitter: &mut FunctionEmitter, call: &Call, assumptions: &[&Assumpt
                 let known = values.iter().fold(builder.module().int(1).int(1), and_known);
                 emitter.assign(*flag, known);
             }
-            Assumption::Holds { .. }
-            | Assumption::Disjoint { .. }
-            | Assumption::Inspection { .. } => {
-                unreachable!("they set nothing")
+            Assumption::Holds { condition, .. } => {
+                builder.require(emitter.checked_condition(condition), call.original);
+            }
+            Assumption::Disjoint { .. } | Assumption::Inspection { .. } => {
+                unreachable!("the entry checks them")
             }
         }
     }

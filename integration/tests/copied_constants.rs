@@ -25,6 +25,9 @@ fn check(nests: &[&str], flags: &[&str]) -> Checked {
         float a[6400], b[12800], c[203][40];
         static const float table[5] = {{1.1f, 2.3f, .7f, .9f, 1.3f}};
         static inline void line(int n, float step) {{ FOR(i, n) a[i] = i * step + b[i]; }} // line
+        static inline int count(int n) {{ int i = 0; for (; i < n; i++) a[i] = sinf(b[i]); return i; }} // count
+        static inline void tell(int n, int *to) {{ int i = 0; for (; i < n; i++) a[i] = sinf(b[i]); *to = i; }} // tell
+        static inline void scale(int k) {{ c[0][0] = k * .1f + b[5003]; }}
         HELPER void fill(void) {{
           FOR(i, 12800) b[i] = (.5f - i) / opaque(10);
           FOR(i, 203) FOR(j, 40) c[i][j] = (i / 99.f - j) / opaque(10);
@@ -113,6 +116,75 @@ fn a_window_of_constant_width_is_unrolled_wherever_it_starts() {
         "FOR(i, n) a[i] = ((2 * i + 1) % 2 + 6) * .1f + b[7];",
     ];
     are_left_to_clang(&nests, NATIVE);
+}
+
+#[test]
+fn even_if_it_starts_from_data_or_is_measured_in_floats() {
+    let windows = [
+        "for (int j = l; j < l + 6; j++) s += ((j - l) * .1f + b[3]) * b[j];",
+        "for (int j = l; j < l + 6; j++) s += ((2 * j - 2 * l + 1) * .1f + b[3]) * b[j];",
+        "for (int j = l + 6; j > l; j--) s += ((-l + j) * .1f + b[3]) * b[j];",
+        "for (int j = l, k = 0; j < l + 6; j++, k++) s += (k * .1f + b[3]) * b[j];",
+        "for (int j = l; j < l + 6; j++) s += (((float)j - l) * .1f + b[3]) * b[j];",
+        "for (int j = i; j < i + 8; j++) s += (((double)j - (double)i) * .1 + b[3]) * b[j];",
+    ];
+    let nest =
+        |window| format!("FOR(i, n) {{ float s = 0; int l = fabsf(b[i]); {window} a[i] = s; }}");
+    are_left_to_clang(&windows.map(nest).each_ref().map(String::as_str), NATIVE);
+
+    let of_data = nest("for (int j = l; j < l + 6; j++) s += ((j - b[i]) * .1f + b[3]) * b[j];");
+    check(&[&of_data], NATIVE).took("// nest 0.", Taken::Optimised);
+}
+
+#[test]
+fn a_loop_is_left_to_clang_if_later_code_folds_what_it_leaves_behind() {
+    let nests = [
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); c[0][0] = i * .1f + b[5003];",
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); scale(i);",
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); c[0][0] = powf(-b[9], i - 5001);",
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); c[0][0] = table[i % 5] * .3f + b[3];",
+        "int k = 0; FOR(i, 203) FOR(j, 39) c[i][j] = sinf(b[j]), k++; a[0] = k * .1f + b[7917];",
+        "int k = 0; FOR(i, 103) FOR(j, i) a[j] = sinf(b[j]), k++; c[0][0] = k * .1f + b[5253];",
+        "float x = b[0]; FOR(i, 5003) a[i] = sinf(b[i]), x = .3f; c[0][0] = x * .7f + b[3];",
+        "float x; FOR(i, 5003) x = i * .1f, a[i] = b[i] / x; c[0][0] = x * .7f + b[3502];",
+        "float *p = a; FOR(i, 5003) *p++ = sinf(b[i]); c[0][0] = (p - a) * .1f + b[5003];",
+    ];
+    are_left_to_clang(&nests, NATIVE);
+    are_left_to_clang(&nests[..1], &[NATIVE, &["-docc-roundtrip"]].concat());
+}
+
+#[test]
+fn so_is_a_later_loop_that_would_learn_of_it_too_late() {
+    let nest = "float x; FOR(i, 5003) x = i * .1f, a[i] = b[i] / x; FOR(i, n) FOR(j, 39) c[i][j] += x * .7f;";
+    check(&[nest], NATIVE).says("// nest 0.", "an earlier loop leaves behind");
+}
+
+#[test]
+fn and_so_is_a_call_that_makes_the_result_a_constant() {
+    for (marker, call) in
+        [("// count", "scale(count(#));"), ("// tell", "int k; tell(#, &k); scale(k);")]
+    {
+        check(&[&call.replace('#', "5003")], NATIVE).took(marker, Taken::Neither);
+        check(&[&call.replace('#', "25 * n")], NATIVE).took(marker, Taken::Optimised);
+    }
+}
+
+#[test]
+fn a_result_that_depends_on_data_or_is_not_folded_stops_nothing() {
+    let nests = [
+        "int i; for (i = 0; i < 25 * n; i++) a[i] = sinf(b[i]); scale(i);",
+        "int k = 0; FOR(i, 5003) a[i] = sinf(b[i]), k += a[i] > 0; scale(k);",
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); c[0][0] = b[1] / i + sqrtf(i);",
+        "int i; for (i = 0; i < 5003; i++) a[i] = sinf(b[i]); c[0][0] = i * a[m] + b[3];",
+    ];
+    let checked = check(&nests, NATIVE);
+    markers(&nests).for_each(|marker| _ = checked.took(&marker, Taken::Optimised));
+}
+
+#[test]
+fn a_users_own_fma_keeps_its_order() {
+    let nest = "float s = 0; FOR(i, 25 * n) s = __builtin_fmaf(sinf(b[i]), b[i + 1], s); a[0] = s;";
+    check(&[nest], NATIVE).took("// nest 0.", Taken::Optimised);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
-use crate::constants::{may_fold_equalities, may_fold_repeats, may_fold_zeros};
+use crate::constants::{
+    Onward, may_fold_equalities, may_fold_last_values, may_fold_repeats, may_fold_zeros,
+};
 use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
 use crate::structure::structure;
@@ -10,8 +12,11 @@ use crate::summaries::Summaries;
 use crate::tidy::tidy;
 use crate::types::value_type;
 use crate::values::Lifter;
-use docc_llvm::{Block, Builder, ControlFlow, Host, IntPredicate, Metadata, NaturalLoop, Value};
+use docc_llvm::{
+    Block, Builder, ControlFlow, Function, Host, IntPredicate, Metadata, NaturalLoop, Value,
+};
 use docc_sdfg::{MAX_DEPTH, Node, Sdfg, Type, VerifyError};
+use std::collections::BTreeSet;
 
 const MAX_INSTRUCTIONS: usize = 20_000;
 pub(crate) const MAX_BLOCKS: usize = 1_000;
@@ -71,6 +76,7 @@ pub fn lift(
     sdfg.body = tidy([Node::Block(prologue)].into_iter().chain(body).collect());
     sdfg.is_vouched_for =
         is_vouched_for && shared_allocas.is_empty() && !may_share_locals(flow, root, &arguments);
+    sdfg.original.is_nested = flow.loops_around(preheader).next().is_some();
     sdfg.results = vec![Type::Int(32)];
     for phi in exits.iter().flat_map(|exit| exit.phis()) {
         if !phi.incoming().iter().all(|&(_, from)| flow.contains(root, from)) {
@@ -109,12 +115,21 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::unsupported(
             "arithmetic on a value that a repeated test makes a constant to clang",
         ))
+    } else if may_fold_last_values(flow, root) {
+        Err(Unliftable::unsupported("arithmetic on a constant that an earlier loop leaves behind"))
     } else {
         Ok(())
     }
 }
 
 impl Region {
+    /// The positions of the results whose being constant could change how later code rounds.
+    pub fn foldable_results(&self, original: Function, has_fma: bool) -> BTreeSet<usize> {
+        let onward = Onward { original, has_fma };
+        let results = (1..).zip(self.exits.iter().flat_map(|exit| exit.phis()));
+        results.filter(|&(_, phi)| onward.changes_rounding(phi)).map(|(at, _)| at).collect()
+    }
+
     /// Puts another way to run the loop in front of it. `emit` branches to the block that it is
     /// given in order to run the original; where it leaves the builder, it has the SDFG's results.
     pub fn splice<E>(

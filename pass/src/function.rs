@@ -246,6 +246,8 @@ impl Job<'_> {
             Err(reason) => return Ok((None, reason.into())),
         };
         let environment = Environment::new(self.host, self.session, self.original, &name);
+        sdfg.original.foldable_results =
+            region.foldable_results(self.original, environment.has_fma);
         let scheduled: Scheduled = match stages(&mut sdfg, &environment) {
             Ok(scheduled) => scheduled.into(),
             Err(Stop::Refused(verdict)) => return Ok((None, verdict)),

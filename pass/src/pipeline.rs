@@ -25,7 +25,7 @@ pub struct Environment<'a> {
     pub context: &'a Context,
     pub settings: &'a Settings,
     pub machine: Machine,
-    has_fma: bool,
+    pub has_fma: bool,
     pub dumper: Dumper<'a>,
     /// The latest region, as it was before its last stage.
     pub analysed: Cell<Option<Sdfg>>,
@@ -128,19 +128,20 @@ pub const DECLARED: &[Stage] = &[("size", estimate_work)];
 const ROUNDTRIP: &[Stage] = &[("folding", follow_folding_if_needed)];
 
 /// A round trip keeps the literal form, which needs no guard. But constants may reach clang's loop
-/// through memory, and only a raised region can ask about those.
+/// through memory, or leave it as results, and only a raised region can ask about those.
 fn follow_folding_if_needed(sdfg: &mut Sdfg) -> Result<(), Refusal> {
     use docc_opt::{follow_constant_folding, raise, require_known_effects, separate_objects};
     let mut raised = sdfg.clone();
     let stages = [require_known_effects, raise, follow_constant_folding, separate_objects];
-    let is_raised = stages.iter().all(|stage| stage(&mut raised).is_ok());
+    let outcome = stages.iter().try_for_each(|stage| stage(&mut raised));
+    let has_foldable_results = !sdfg.original.foldable_results.is_empty();
     let asks_about_memory = raised.assumptions.iter().any(|assumption| {
         matches!(assumption, Assumption::Known { values, .. }
             if values.iter().any(|&id| *raised.storage(id) == Storage::Variable))
     });
-    if is_raised && asks_about_memory {
+    if has_foldable_results || outcome.is_ok() && asks_about_memory {
         *sdfg = raised;
-        return Ok(());
+        return outcome;
     }
     follow_constant_folding(sdfg)
 }

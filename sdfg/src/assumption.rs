@@ -26,6 +26,8 @@ pub enum Reason {
     NoExit,
     /// The indices that were read from memory keep the iterations apart.
     DistinctIndices,
+    /// clang would not have folded a result into later code. The caller tests it, at compile time.
+    ResultsNotFolded,
 }
 
 impl Reason {
@@ -38,7 +40,7 @@ impl Reason {
             Reason::Independent => "iterations depend on each other for these arguments",
             Reason::NotEmpty => "a loop runs no iterations",
             Reason::RowsApart => "rows overlap",
-            Reason::NotFolded => "clang folds its constant arguments",
+            Reason::NotFolded | Reason::ResultsNotFolded => "clang folds its constant arguments",
             Reason::Profitable => "too small in one dimension",
             Reason::Repaid => "too few threads to gain",
             Reason::ReadsApart => "arrays overlap",

@@ -77,14 +77,18 @@ pub struct Sdfg {
     next_class: u32,
 }
 
-/// What rules out some of clang's constant folding in the original code. It lasts from lifting until
-/// the guard's questions about constants are settled, and is not stored: the default rules nothing out.
+/// What bears on clang's constant folding in the original code. It lasts from lifting until the guard's
+/// questions about constants are settled, and is not stored: the default is safe for a whole function.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Original {
     /// The processor rounds a product before adding to it.
     pub lacks_fma: bool,
     /// The counters of loops whose first iteration gets no copy, short of peeling or full unrolling.
     pub plain_loops: BTreeSet<ContainerId>,
+    /// The positions of the results that the code after the region may fold into its own arithmetic.
+    pub foldable_results: BTreeSet<usize>,
+    /// The region is inside another loop of its function.
+    pub is_nested: bool,
 }
 
 /// What a function takes and returns. Prints as `(i32, ptr) -> (f64)`.

@@ -6,6 +6,7 @@
 //! leaves the call to the original.
 
 mod candidates;
+mod closed_forms;
 mod passing;
 mod peeling;
 mod pinning;
@@ -20,6 +21,7 @@ use docc_sdfg::{
     MathFn, Node, Operand, Operation, OperationKind, Original, Reason, Sdfg, Storage, Tasklet,
     Type, visit,
 };
+use passing::Hazards;
 use std::collections::BTreeMap;
 use ways::Way;
 
@@ -70,9 +72,9 @@ pub fn follow_and_pin_folding(sdfg: &mut Sdfg) -> Result<(), Refusal> {
 fn follow(sdfg: &mut Sdfg) -> Result<Folding, Refusal> {
     let seen = positions::as_unrolling_sees(sdfg);
     let folding = Folding::new(&seen);
-    for way in passing::hazards(&seen, &folding)? {
-        folding.leave_to_original(sdfg, &way)?;
-    }
+    let Hazards { inside, results } = passing::hazards(&seen, &folding)?;
+    inside.into_iter().try_for_each(|way| folding.leave_to_original(sdfg, &way))?;
+    results.into_iter().try_for_each(|way| folding.leave_results_to_original(sdfg, &way))?;
     sdfg.original = Original::default();
     let mut body = std::mem::take(&mut sdfg.body);
     let mut outcome = Ok(());
@@ -259,8 +261,8 @@ impl Folding {
         !folded.is_doubtful && varies && matches!(sdfg.operand_type(addend), Type::Float(_))
     }
 
-    fn leave_to_original(&self, sdfg: &mut Sdfg, folded: &Way) -> Result<(), Refusal> {
-        let parameters = sdfg.parameters();
+    /// The condition under which it does not come about, in terms of `parameters`.
+    fn ruling_out(&self, sdfg: &mut Sdfg, folded: &Way, parameters: &Variables) -> Condition {
         let too_long = folded.unrolled.iter().map(|counter| self.too_long[counter].clone());
         let entered = folded.skipped.iter().map(|counter| self.entered[counter].clone());
         let mut escapes: Vec<_> = too_long
@@ -270,9 +272,23 @@ impl Folding {
         if !folded.parameters.is_empty() {
             escapes.push(Condition::Flag(known_flag(sdfg, &folded.parameters)).negate());
         }
+        Condition::any(escapes)
+    }
+
+    fn leave_results_to_original(&self, sdfg: &mut Sdfg, folded: &Way) -> Result<(), Refusal> {
+        // Of constants alone, so that it is settled at compile time.
+        match self.ruling_out(sdfg, folded, &folded.parameters) {
+            never if never == Condition::FALSE => return Err(Refusal::FoldedConstants),
+            condition => sdfg.assume(Reason::ResultsNotFolded, condition),
+        }
+        Ok(())
+    }
+
+    fn leave_to_original(&self, sdfg: &mut Sdfg, folded: &Way) -> Result<(), Refusal> {
+        let parameters = sdfg.parameters();
         // A choice between literals, which the region sees as the original does.
         let is_seen_alike = folded.unrolled.is_empty() && !folded.is_passing;
-        match Condition::any(escapes) {
+        match self.ruling_out(sdfg, folded, &parameters) {
             never if never == Condition::FALSE && is_seen_alike => {}
             never if never == Condition::FALSE => return Err(Refusal::FoldedConstants),
             condition => sdfg.assume(Reason::NotFolded, condition),

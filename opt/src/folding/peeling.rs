@@ -4,15 +4,15 @@
 use super::ways::Digits;
 use crate::{Variables, liveness};
 use docc_sdfg::{
-    Atom, BinaryOp, CastOp, Condition, Constant, ContainerId, Expr, Loop, MathFn, Node, Operand,
-    Operation, Tasklet, Type, visit,
+    Atom, BinaryOp, CastOp, Condition, Constant, ContainerId, Expr, FloatKind, Loop, MathFn, Node,
+    Operand, Operation, Tasklet, Type, visit,
 };
 use std::collections::BTreeMap;
 
 /// LLVM peels at most 7 iterations, and unrolls a loop of unknown length at most 8 times.
 const MAX_COPIES: i128 = 8;
 /// How many definitions are followed back from an operand.
-const MAX_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 6;
 /// Keeps coefficients far from overflowing.
 const MAX_FACTOR: i128 = 1 << 16;
 
@@ -35,29 +35,63 @@ impl Peel {
     }
 }
 
+/// Whether it may be a constant although its operands are not.
+pub(super) fn may_cancel(operation: &Operation) -> bool {
+    use BinaryOp::*;
+    matches!(
+        operation.as_tasklet(),
+        Some(Tasklet::Binary(Add | Sub | FAdd | FSub) | Tasklet::Math(MathFn::FMulAdd))
+    )
+}
+
+/// A small whole number, of any type.
+fn whole(constant: &Constant) -> Option<i128> {
+    let float = match *constant {
+        Constant::Bits(Type::Float(FloatKind::Single), bits) => f32::from_bits(bits as u32).into(),
+        Constant::Bits(Type::Float(FloatKind::Double), bits) => f64::from_bits(bits as u64),
+        _ => return constant.signed(),
+    };
+    (float.fract() == 0.0 && float.abs() <= MAX_FACTOR as f64).then_some(float as i128)
+}
+
 /// The operations that alone set their variables.
-pub(super) struct Definitions<'a>(BTreeMap<ContainerId, &'a Operation>);
+pub(super) struct Definitions<'a> {
+    only: BTreeMap<ContainerId, &'a Operation>,
+    /// Of each other variable, the first that sets it.
+    starts: BTreeMap<ContainerId, &'a Operation>,
+}
 
 impl<'a> Definitions<'a> {
     pub fn new(body: &'a [Node]) -> Self {
         let once = visit::assigned_once(body);
-        let all =
-            visit::operations(body).into_iter().filter_map(|one| Some((one.assigned()?, one)));
-        Definitions(all.filter(|(id, _)| once.contains(id)).collect())
+        let all = visit::operations(body).into_iter().rev();
+        let all = all.filter_map(|one| Some((one.assigned()?, one)));
+        let (only, starts) = all.partition(|(id, _)| once.contains(id));
+        Definitions { only, starts }
     }
 
     pub fn get(&self, id: ContainerId) -> Option<&'a Operation> {
-        self.0.get(&id).copied()
+        self.only.get(&id).copied()
     }
 
     pub fn value(&self, integer: ContainerId) -> Expr {
         self.expand(&Expr::symbol(integer), MAX_DEPTH)
     }
 
+    /// `expr` before a loop has changed any of `stepped`.
+    fn at_start(&self, expr: &Expr, stepped: &Variables) -> Expr {
+        expr.substitute_with(&|id| {
+            let start = self.starts.get(&id).filter(|_| stepped.contains(&id))?;
+            let is_copy = start.as_tasklet() == Some(&Tasklet::Copy);
+            self.expr(start.inputs.first().filter(|_| is_copy)?, MAX_DEPTH)
+        })
+    }
+
     /// An integer in terms of counters and loads, as far as it is evident, and ignoring its width.
+    /// LLVM does sums of converted integers as integers where that is exact, so those count too.
     fn expr(&self, operand: &Operand, depth: usize) -> Option<Expr> {
         match operand {
-            Operand::Constant(constant) => constant.signed().map(Expr::constant),
+            Operand::Constant(constant) => whole(constant).map(Expr::constant),
             Operand::Symbolic(expr, _) => Some(self.expand(expr, depth)),
             Operand::Memory(_) => None,
             Operand::Scalar(id) => Some(self.expand(&Expr::symbol(*id), depth)),
@@ -70,14 +104,16 @@ impl<'a> Definitions<'a> {
             let operation = self.get(id).filter(|_| depth > 0)?;
             let input = |index| self.expr(operation.inputs.get(index)?, depth - 1);
             let factor = |index| input(index)?.as_constant().filter(|one| one.abs() <= MAX_FACTOR);
+            let scaled = |value, by| Some(input(value)? * factor(by)?);
+            let product = || scaled(0, 1).or_else(|| scaled(1, 0));
             match operation.as_tasklet()? {
-                Tasklet::Copy | Tasklet::Freeze | Tasklet::Cast(SExt | ZExt | Trunc) => input(0),
-                Tasklet::Binary(Add) => Some(&input(0)? + &input(1)?),
-                Tasklet::Binary(Sub) => Some(&input(0)? - &input(1)?),
-                Tasklet::Binary(Mul) => {
-                    let scaled = |value, by| Some(input(value)? * factor(by)?);
-                    scaled(0, 1).or_else(|| scaled(1, 0))
-                }
+                Tasklet::Copy | Tasklet::Freeze => input(0),
+                Tasklet::Cast(SExt | ZExt | Trunc | SiToFp | UiToFp | FpExt) => input(0),
+                Tasklet::FNeg => Some(-input(0)?),
+                Tasklet::Binary(Add | FAdd) => Some(&input(0)? + &input(1)?),
+                Tasklet::Binary(Sub | FSub) => Some(&input(0)? - &input(1)?),
+                Tasklet::Binary(Mul | FMul) => product(),
+                Tasklet::Math(MathFn::FMulAdd) => Some(product()? + input(2)?),
                 Tasklet::Binary(Shl) => {
                     Some(input(0)? * (1 << factor(1).filter(|bits| (0..16).contains(bits))?))
                 }
@@ -156,15 +192,19 @@ fn extrema(expr: &Expr, tests: &mut Vec<Condition>) {
     }
 }
 
+/// What `test` compares with zero: in any iteration, in the first and in the last.
+fn compared(definitions: &Definitions, counted: &Loop, test: &Condition) -> Option<[Expr; 3]> {
+    let (Condition::NonNegative(expr) | Condition::Zero(expr)) = test else { return None };
+    let expand = |one| definitions.expand(one, MAX_DEPTH);
+    let expr = Some(expand(expr)).filter(|expr| expr.uses(counted.counter))?;
+    let ends = [expand(&counted.start), expand(&counted.end) - 1];
+    let [first, last] = ends.map(|at| expr.substitute(counted.counter, &at));
+    Some([expr, first, last])
+}
+
 /// The peelings that would decide `test`.
 fn deciding(definitions: &Definitions, counted: &Loop, test: &Condition) -> Vec<Peel> {
-    let (Condition::NonNegative(expr) | Condition::Zero(expr)) = test else { return Vec::new() };
-    let [expr, start, end] =
-        [expr, &counted.start, &counted.end].map(|one| definitions.expand(one, MAX_DEPTH));
-    if !expr.uses(counted.counter) {
-        return Vec::new();
-    }
-    let [first, last] = [start, end - 1].map(|at| expr.substitute(counted.counter, &at));
+    let Some([expr, first, last]) = compared(definitions, counted, test) else { return Vec::new() };
     let step = expr
         .slope(counted.counter)
         .and_then(|step| step.as_constant())
@@ -188,15 +228,11 @@ fn deciding(definitions: &Definitions, counted: &Loop, test: &Condition) -> Vec<
 
 /// Whether what `test` compares with zero evidently never crosses it.
 fn is_one_sided(definitions: &Definitions, counted: &Loop, test: &Condition) -> bool {
-    let (Condition::NonNegative(expr) | Condition::Zero(expr)) = test else { return false };
-    let [expr, start, end] =
-        [expr, &counted.start, &counted.end].map(|one| definitions.expand(one, MAX_DEPTH));
+    let Some([expr, first, last]) = compared(definitions, counted, test) else { return false };
     let Some(slope) = expr.slope(counted.counter).and_then(|slope| slope.as_constant()) else {
         return false;
     };
-    let rising = expr * slope.signum();
-    let [least, most] =
-        [start, end - 1].map(|at| rising.substitute(counted.counter, &at).as_constant());
+    let [least, most] = [first, last].map(|end| Some(end.as_constant()? * slope.signum()));
     slope != 0 && (least.is_some_and(|least| least >= 0) || most.is_some_and(|most| most <= 0))
 }
 
@@ -248,6 +284,8 @@ pub(super) struct Peeling {
     pub has_one_sided_test: bool,
     /// In a loop that is not counted, how far what it steps is from a variable bound.
     distances: Vec<Expr>,
+    /// One of those starts as a constant, as in `for (j = first[i]; j < first[i] + 6; j++)`.
+    pub is_window: bool,
 }
 
 impl Peeling {
@@ -291,7 +329,9 @@ impl Peeling {
             let symbols = expr.symbols();
             !symbols.is_disjoint(&carried) && !symbols.is_subset(&carried)
         };
-        let distances = distances.filter(is_distance).cloned().collect();
+        let distances: Vec<Expr> = distances.filter(is_distance).cloned().collect();
+        let is_window =
+            distances.iter().any(|one| definitions.at_start(one, &carried).as_constant().is_some());
         for test in tests {
             let found = match counted {
                 Some(counted) => deciding(definitions, counted, &test),
@@ -304,13 +344,26 @@ impl Peeling {
                 }
             }
         }
-        Peeling { assigned, carried, varying, written, peels, has_one_sided_test, distances }
+        Peeling {
+            assigned,
+            carried,
+            varying,
+            written,
+            peels,
+            has_one_sided_test,
+            distances,
+            is_window,
+        }
     }
 
     /// Whether `value` only says how far the loop has come, as `j - lo` does up to `lo + 8`.
     pub fn measures_progress(&self, value: &Expr) -> bool {
-        let mut offsets =
-            self.distances.iter().flat_map(|distance| [value - distance, value + distance]);
-        offsets.any(|offset| offset.as_constant().is_some())
+        self.distances.iter().any(|distance| {
+            let stepped = &distance.symbols() & &self.carried;
+            let slopes = |id| value.slope(id)?.as_constant().zip(distance.slope(id)?.as_constant());
+            stepped.into_iter().filter_map(slopes).any(|(own, other)| {
+                own != 0 && (value.clone() * other - distance.clone() * own).as_constant().is_some()
+            })
+        })
     }
 }

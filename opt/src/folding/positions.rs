@@ -1,12 +1,12 @@
 //! Shows the analysis what LLVM sees of a loop such as `for (j = i - 4; j <= i + 4; j++)`: unrolled,
 //! it has a constant `j - i`, though `j` is none.
 
-use super::peeling::Definitions;
+use super::peeling::{Definitions, may_cancel};
 use super::{foldable_operands, unrolling};
 use crate::Variables;
 use crate::rewrite::substituted;
 use docc_sdfg::{
-    BinaryOp, ContainerId, Expr, Node, Operand, Operation, Sdfg, Tasklet, Type, visit,
+    BinaryOp, CastOp, ContainerId, Expr, Node, Operand, Operation, Sdfg, Tasklet, Type, visit,
 };
 use std::borrow::Cow;
 
@@ -29,21 +29,34 @@ pub(super) fn as_unrolling_sees(sdfg: &Sdfg) -> Cow<'_, Sdfg> {
     let shifted = copy.body.clone();
     let (definitions, loops) = (Definitions::new(&shifted), visit::loops(&shifted));
     let mut plain = sdfg.parameters();
+    plain.retain(|&id| !matches!(sdfg.ty(id), Type::Float(_)));
     plain.extend(loops.iter().map(|counted| counted.counter));
     let windows = loops.iter().filter(|counted| unrolling::cap(&counted.extent()).is_some());
     let windows: Variables = windows.map(|counted| counted.counter).collect();
     visit::operations_mut(&mut copy.body, &mut |operation| {
-        if let Some(Tasklet::Binary(BinaryOp::Add | BinaryOp::Sub)) = operation.as_tasklet()
+        if may_cancel(operation)
             && let Some(id) = operation.assigned()
-            && let Type::Int(bits) = *sdfg.ty(id)
             && let Some(value) = Some(definitions.value(id))
                 .filter(|value| value.symbols().is_subset(&plain))
                 .or_else(|| place_in_window(operation, &definitions, &windows).map(Expr::symbol))
         {
-            *operation = Operation::copy(id, Operand::Symbolic(value, bits));
+            match *sdfg.ty(id) {
+                Type::Int(bits) => *operation = Operation::copy(id, Operand::Symbolic(value, bits)),
+                // Unless something cancels, how it rounds is still a question.
+                Type::Float(_) if cancels(operation, &value, &definitions) => {
+                    let converted = vec![Operand::index(value)];
+                    *operation = Operation::tasklet(id, Tasklet::Cast(CastOp::SiToFp), converted);
+                }
+                _ => {}
+            }
         }
     });
     Cow::Owned(copy)
+}
+
+fn cancels(operation: &Operation, value: &Expr, definitions: &Definitions) -> bool {
+    let mut inputs = operation.inputs.iter().filter_map(Operand::as_scalar);
+    inputs.any(|id| !definitions.value(id).symbols().is_subset(&value.symbols()))
 }
 
 /// The counter that may be all that is left of a difference which is not evident, as one of

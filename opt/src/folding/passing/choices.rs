@@ -95,7 +95,7 @@ impl Flow<'_> {
         choice.decided.add(self.by_counters(&choice.subjects));
         let confirmed =
             self.suspects.extract_if(.., |way| !way.retested.is_disjoint(&choice.subjects));
-        self.hazards.add(confirmed);
+        self.hazards.inside.add(confirmed);
         choice
     }
 

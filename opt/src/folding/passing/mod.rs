@@ -10,21 +10,29 @@ mod values;
 
 use super::peeling::{Definitions, Peel, Peeling};
 use super::ways::{Digits, Way, Ways};
-use super::{Foldable, Folding, candidates, unrolling};
+use super::{Foldable, Folding, candidates, closed_forms, unrolling};
 use crate::{Refusal, Variables};
 use choices::{Choice, confirm_retested, tested};
-use docc_sdfg::{ContainerId, Label, Loop, Node, Sdfg, visit};
+use docc_sdfg::{ContainerId, Label, Loop, Node, Operand, Sdfg, Type, visit};
 use std::collections::BTreeMap;
-use values::all_known;
+use values::{all_known, value};
 
 const MAX_STEPS: usize = 200_000;
 
 /// The variables that may be constants. An array on the stack stands for all its elements.
 type State = BTreeMap<ContainerId, Ways>;
 
-pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Ways, Refusal> {
-    if !candidates::exist(sdfg, folding) {
-        return Ok(Ways::default());
+/// The ways in which folding may change the bits.
+#[derive(Default)]
+pub(super) struct Hazards {
+    pub inside: Ways,
+    /// In the code that takes the region's results.
+    pub results: Ways,
+}
+
+pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Hazards, Refusal> {
+    if sdfg.original.foldable_results.is_empty() && !candidates::exist(sdfg, folding) {
+        return Ok(Hazards::default());
     }
     let mut flow = Flow {
         sdfg,
@@ -33,7 +41,7 @@ pub(super) fn hazards(sdfg: &Sdfg, folding: &Folding) -> Result<Ways, Refusal> {
         tested: tested(&sdfg.body),
         loops: Vec::new(),
         targets: Vec::new(),
-        hazards: Ways::default(),
+        hazards: Hazards::default(),
         suspects: Vec::new(),
         steps: 0,
     };
@@ -57,7 +65,7 @@ struct Flow<'a> {
     tested: Variables,
     loops: Vec<Around<'a>>,
     targets: Vec<Target>,
-    hazards: Ways,
+    hazards: Hazards,
     /// Hazards that wait for a later test in this iteration.
     suspects: Vec<Way>,
     steps: usize,
@@ -139,8 +147,29 @@ impl<'a> Flow<'a> {
                 *arrived = join(arrived.take(), Some(state));
                 None
             }
-            Node::Return(_) => None,
+            Node::Return(results) => {
+                for &position in &self.sdfg.original.foldable_results {
+                    let ways = self.returned(&results[position], &state);
+                    // The lifter looks for tests that later code repeats.
+                    let is_lasting = |way: &Way| way.retested.is_empty() && way.skipped.is_empty();
+                    self.hazards.results.add(ways.filter(is_lasting));
+                }
+                None
+            }
         }
+    }
+
+    fn returned(&self, result: &Operand, state: &State) -> Ways {
+        let ty = self.sdfg.operand_type(result);
+        let ways = match (&ty, visit::loops(&self.sdfg.body).first()) {
+            // How far it has moved may be a constant.
+            (Type::Pointer, Some(root)) => all_known(state, &root.extent().symbols()),
+            _ => value(state, result),
+        };
+        // LLVM may sum it over the loops around, although it is no constant in any of their iterations.
+        let may_be_summed = self.sdfg.original.is_nested && ty.is_symbolic();
+        let summed = ways.clone().filter(|way| may_be_summed && way.unrolled.is_empty());
+        ways.or(summed.into_iter().map(|way| Way { parameters: Variables::new(), ..way }).collect())
     }
 
     fn labelled(
@@ -168,8 +197,11 @@ impl<'a> Flow<'a> {
     ) -> Option<State> {
         let peeling = Peeling::new(&self.definitions, counted, body);
         let (assigned, carried) = (peeling.assigned.clone(), peeling.carried.clone());
-        let unrolled = counted.map(|counted| self.unrolled(counted)).unwrap_or_default();
         let innermost = self.innermost(body);
+        let unrolled = match counted {
+            Some(counted) => self.unrolled(counted),
+            None => innermost.clone().filter(|_| peeling.is_window),
+        };
         let early: Vec<Peel> =
             peeling.peels.iter().filter(|&one| *one != Peel::Last).cloned().collect();
         let later = unrolled.clone().or(happening(&early, &before).given(&innermost)).passing();
@@ -183,12 +215,13 @@ impl<'a> Flow<'a> {
             let entering = head.remove(&id).filter(|_| carried.contains(&id)).unwrap_or_default();
             set(&mut head, id, entering.given(&first));
         }
+        let at_end =
+            counted.map(|one| self.last_iterations(one, &before, &innermost)).unwrap_or_default();
         if let Some(counted) = counted {
             let peeled =
                 peeling.peels.iter().flat_map(|peel| peeled_counter(counted, peel, &before));
             let copied = peeled.collect::<Ways>().given(&innermost);
-            let last = self.last_iterations(counted, &before, &innermost);
-            set(&mut head, counted.counter, unrolled.clone().or(copied).or(last));
+            set(&mut head, counted.counter, unrolled.clone().or(copied).or(at_end.clone()));
         }
 
         let arrays = peeling.written.clone();
@@ -224,14 +257,24 @@ impl<'a> Flow<'a> {
         self.loops.pop();
 
         let (mut after, skipped) = (last?, self.skipped(counted));
+        let seen_last = unrolled.clone().or(at_end);
         for id in assigned {
             let ways = after.remove(&id).unwrap_or_default().filter(|way| way.retested.is_empty());
             let lasting = ways.clone().filter(|way| !way.is_passing).passing();
             let untouched = before.get(&id).cloned().unwrap_or_default();
             let untouched = untouched.filter(|way| way.digits > Digits::Zero).given(&skipped);
-            set(&mut after, id, lasting.or(ways.given(&unrolled)).or(untouched));
+            let copied = ways.given(if carried.contains(&id) { &unrolled } else { &seen_last });
+            let summed =
+                counted.filter(|_| carried.contains(&id)).map(|one| self.summed(one, id, &before));
+            set(&mut after, id, lasting.or(copied).or(untouched).or(summed.unwrap_or_default()));
         }
         Some(after)
+    }
+
+    fn summed(&self, counted: &Loop, id: ContainerId, before: &State) -> Ways {
+        let is_known = matches!(self.sdfg.ty(id), Type::Int(_)) && before.contains_key(&id);
+        let inputs = is_known.then(|| closed_forms::inputs(counted, id)).flatten();
+        inputs.map(|inputs| all_known(before, &inputs).passing()).unwrap_or_default()
     }
 
     fn unrolled(&self, counted: &Loop) -> Ways {
@@ -248,7 +291,8 @@ impl<'a> Flow<'a> {
     }
 
     fn innermost(&self, body: &[Node]) -> Ways {
-        if visit::any_node(body, &|node| matches!(node, Node::While { .. })) {
+        let stays = |body: &[Node]| !Peeling::new(&self.definitions, None, body).is_window;
+        if visit::any_node(body, &|node| matches!(node, Node::While { body, .. } if stays(body))) {
             return Ways::default();
         }
         visit::loops(body)

@@ -2,6 +2,7 @@
 
 use super::{Flow, State, set};
 use crate::Variables;
+use crate::folding::peeling::may_cancel;
 use crate::folding::ways::{Digits, Ways};
 use crate::folding::{foldable_operands, reads};
 use docc_sdfg::{
@@ -14,7 +15,7 @@ pub(super) fn all_known(state: &State, ids: &Variables) -> Ways {
     ids.iter().fold(Ways::always(), |all, id| all.given(&ways(id)))
 }
 
-fn value(state: &State, operand: &Operand) -> Ways {
+pub(super) fn value(state: &State, operand: &Operand) -> Ways {
     let plain = match operand {
         Operand::Constant(constant) => return Ways::always().with_digits(Digits::of(constant)),
         Operand::Scalar(id) => Some(*id),
@@ -82,7 +83,7 @@ impl Flow<'_> {
             }
             for way in all.filter(|way| way.is_passing && way.digits >= least) {
                 match way.retested.is_empty() {
-                    true => _ = self.hazards.add([way]),
+                    true => _ = self.hazards.inside.add([way]),
                     false => self.suspects.push(way),
                 }
             }
@@ -91,7 +92,7 @@ impl Flow<'_> {
 
     /// LLVM may find that a loop which docc cannot count has a constant length, and unroll it.
     fn by_progress(&self, id: ContainerId, operation: &Operation) -> Ways {
-        if operation.as_tasklet() != Some(&Tasklet::Binary(BinaryOp::Sub)) {
+        if !may_cancel(operation) {
             return Ways::default();
         }
         let value = self.definitions.value(id);
