@@ -7,7 +7,7 @@ use crate::ambient::preserving;
 use crate::parallel::{self, Body, Loop};
 use crate::schedule::Balance;
 use crate::team::{self, Alone};
-use crate::{backoff, device, lifecycle, profile, trace, verify};
+use crate::{backoff, device, lifecycle, names, profile, trace, verify};
 
 const DOCC_UNEVEN: u32 = 1;
 /// `FORCED` in `stub/stub.c`.
@@ -63,15 +63,30 @@ struct Table {
 const TABLE: &Table =
     &Table { begin, end, workers, parallel_for, device: &device::TABLE, verifier: &verify::TABLE };
 
-/// Replaces the stub's common symbol when the runtime is linked in.
-#[unsafe(export_name = "__docc_v1_runtime")]
-static RUNTIME: &Table = TABLE;
+/// Overrides the start of the stub's section when the runtime is linked in. See `stub/stub.c`.
+#[unsafe(export_name = "__start_docc_v1_linked")]
+static LINKED: extern "C" fn(&mut Clash) -> Option<&'static Table> = offer;
 
 /// How the stub reaches the shared runtime.
 #[unsafe(export_name = "__docc_v1_attach")]
-extern "C" fn attach() -> &'static Table {
+extern "C" fn attach(clash: &mut Clash) -> Option<&'static Table> {
     lifecycle::mark_resident();
-    TABLE
+    offer(clash)
+}
+
+/// `struct docc_clash`.
+#[repr(C)]
+struct Clash {
+    name: *const u8,
+    length: usize,
+}
+
+extern "C" fn offer(clash: &mut Clash) -> Option<&'static Table> {
+    preserving(None, |_| {
+        let Some(name) = names::basic_clash() else { return Some(TABLE) };
+        *clash = Clash { name: name.as_ptr(), length: name.len() };
+        None
+    })
 }
 
 extern "C" fn begin(_region: &Region) -> u64 {

@@ -24,6 +24,8 @@ mod libraries;
 mod lifecycle;
 mod lock;
 mod message;
+mod names;
+mod objects;
 mod offload;
 mod openmp;
 mod parallel;

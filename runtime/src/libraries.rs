@@ -3,7 +3,7 @@
 //! A lookup in the global scope is not enough: it misses libraries opened with `RTLD_LOCAL`, as
 //! Python's extensions are, and cannot tell libomp's `omp_*` functions from libgomp's.
 
-use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_int, c_ulong, c_void};
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -77,8 +77,11 @@ pub fn clear_error() {
 
 /// Whether the process runs with more privilege than its user, and so must load nothing.
 pub fn is_privileged() -> bool {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+    unsafe extern "C" {
+        /// glibc's `getauxval`, by a name that no program may take.
+        safe fn __getauxval(kind: c_ulong) -> c_ulong;
+    }
+    __getauxval(libc::AT_SECURE) != 0
 }
 
 /// A visit holds a lock of the loader's that `fork` does not release in the child, so `fork` waits

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::ambient::preserving;
-use crate::{backoff, device, libraries, offload, profile, team, trace, worker};
+use crate::{backoff, device, libraries, names, offload, profile, team, trace, worker};
 
 unsafe extern "C" {
     pub fn __cxa_atexit(
@@ -15,6 +15,16 @@ unsafe extern "C" {
     ) -> c_int;
     /// Runs and removes the handlers of `library`.
     pub fn __cxa_finalize(library: *mut c_void);
+    fn __register_atfork(before: Hook, parent: Hook, child: Hook, library: *const c_void) -> c_int;
+    static __dso_handle: c_void;
+}
+
+type Hook = Option<extern "C" fn()>;
+
+/// `pthread_atfork`, by a name that no program may take.
+pub fn at_fork(before: Hook, parent: Hook, child: Hook) {
+    // SAFETY: the handle has the hooks removed with this library.
+    unsafe { __register_atfork(before, parent, child, &raw const __dso_handle) };
 }
 
 // The priorities matter when the runtime is linked in: first to start, last to finish.
@@ -49,14 +59,10 @@ pub fn report_late_calls() {
 
 extern "C" fn start() {
     preserving((), |_| {
-        // SAFETY: the handlers take no other lock, and are removed with this library.
-        unsafe {
-            libc::pthread_atfork(
-                Some(libraries::block_visits),
-                Some(libraries::allow_visits),
-                Some(start_child),
-            );
+        if names::basic_clash().is_some() {
+            return;
         }
+        at_fork(Some(libraries::block_visits), Some(libraries::allow_visits), Some(start_child));
         if !libraries::is_privileged() {
             offload::read_setting();
             profile::read_setting();
@@ -80,6 +86,9 @@ extern "C" fn start_child() {
 extern "C" fn finish() {
     preserving((), |_| {
         FINALISED.store(true, Ordering::Relaxed);
+        if names::basic_clash().is_some() {
+            return;
+        }
         if RESIDENT.load(Ordering::Relaxed) {
             report_last();
         } else {

@@ -9,13 +9,14 @@ use crate::affinity::CpuSet;
 use crate::ambient::preserving;
 use crate::libgomp::Libgomp;
 use crate::libomp::{Libomp, Owner};
-use crate::{float, libraries, lifecycle, openmp, worker};
+use crate::{float, libraries, lifecycle, names, openmp, worker};
 
 /// Why a loop that deserves threads runs on one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alone {
     Nested,
     NoLibomp,
+    Clash(&'static str),
     OneThreadAllowed,
     OneCpu,
     Quota,
@@ -31,6 +32,9 @@ impl fmt::Display for Alone {
         formatter.write_str(match self {
             Self::Nested => "inside a parallel region",
             Self::NoLibomp => "libomp not found",
+            Self::Clash(name) => {
+                return write!(formatter, "the program defines `{name}`, which libomp calls");
+            }
             Self::OneThreadAllowed => "the OpenMP settings allow one thread",
             Self::OneCpu => "the affinity mask allows one CPU",
             Self::Quota => "the CPU quota is less than two CPUs",
@@ -81,6 +85,9 @@ pub fn available(float: float::Environment) -> Result<Team, Alone> {
     }
     if lifecycle::is_finalised() {
         return Err(Alone::Exiting);
+    }
+    if let Some(name) = names::libomp_clash() {
+        return Err(Alone::Clash(name));
     }
     let (libomp, libgomp) = openmp::present();
     // libgomp first, so that libomp never has to register libgomp's threads.
@@ -181,7 +188,6 @@ fn keep_affinity_across_fork() {
         preserving((), |_| CPUS_AT_FORK.take().iter().for_each(CpuSet::install));
     }
     if !REGISTERED.swap(true, Ordering::Relaxed) {
-        // SAFETY: the handlers touch only the forking thread, and are removed with this library.
-        unsafe { libc::pthread_atfork(Some(save), None, Some(restore)) };
+        lifecycle::at_fork(Some(save), None, Some(restore));
     }
 }

@@ -13,11 +13,12 @@
 /* Only these are optimised again for each object, and get the best machine code. */
 #define HOT __attribute__((hot, noinline))
 
-/* Weak, so that an object still links with -nostdlib. */
+/* Weak, so that an object still links with -nostdlib. The stubs name only what ISO C reserves: a
+ * program may have a `write` of its own. */
 WEAK int *__errno_location(void);
 WEAK char *getenv(const char *name);
-WEAK unsigned long getauxval(unsigned long type);
-WEAK long write(int file, const void *bytes, size_t count);
+WEAK unsigned long __getauxval(unsigned long type);
+WEAK long __write(int file, const void *bytes, size_t count);
 
 enum { AT_SECURE = 23 };
 
@@ -64,9 +65,9 @@ INLINE void restore_errno(int saved) {
     *__errno_location() = saved;
 }
 
-INLINE int is_privileged(void) { return getauxval && getauxval(AT_SECURE); }
+INLINE int is_privileged(void) { return __getauxval && __getauxval(AT_SECURE); }
 
-#define PRINT(literal) (write ? (void)write(2, literal, sizeof(literal) - 1) : (void)0)
+#define PRINT(literal) (__write ? (void)__write(2, literal, sizeof(literal) - 1) : (void)0)
 #define SAY(text) PRINT("docc: " text "\n")
 
 #endif

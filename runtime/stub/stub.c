@@ -6,22 +6,38 @@
  * Everything shared is non-static, so that a linked program keeps one copy of it. */
 #include "internal.h"
 
-/* `dlopen` is looked up instead of named, because naming it makes every static link print a
- * warning. */
-WEAK void *dlsym(void *library, const char *name);
-WEAK char *dlerror(void);
+/* The start of the loader's `struct link_map`. */
+struct object {
+  uintptr_t base;
+  const char *path;
+  const uintptr_t *dynamic;
+  const struct object *next;
+};
+
 WEAK void *aligned_alloc(size_t alignment, size_t bytes);
 WEAK void free(void *memory);
-WEAK int sched_yield(void);
-WEAK int madvise(void *memory, size_t bytes, int advice);
+WEAK int __sched_yield(void);
 typedef void *dlopen_function(const char *path, int flags);
 
-enum { AT_PHDR = 3, AT_PHNUM = 5, PT_INTERP = 3, RTLD_NOW = 2, PATH_MAX = 4096 };
+enum { RTLD_NOW = 2, PATH_MAX = 4096 };
 
-/* Null until the runtime is loaded. It is a common symbol so that a linker that is offered the
- * static runtime takes the real definition from it, and one that is not offered it is content. */
-__attribute__((common, visibility("hidden"))) const struct docc_runtime *__docc_v1_runtime;
+/* A name that the runtime needs, and the program defines. Mirrors `Clash` in src/abi.rs. */
+struct docc_clash {
+  const char *name;
+  size_t length;
+};
 
+typedef const struct docc_runtime *attach_function(struct docc_clash *clash);
+
+/* A linker that is offered the static runtime takes this symbol's definition from it. Any other
+ * makes it the start of the section below, which holds null. A weak reference would take nothing
+ * from an archive, and common symbols fail under --warn-common. */
+extern __attribute__((visibility("hidden"))) attach_function *const __start_docc_v1_linked;
+__attribute__((used, retain, section("docc_v1_linked")))
+attach_function *const __docc_v1_unlinked = 0;
+
+/* Null until the runtime is found. */
+const struct docc_runtime *__docc_v1_runtime = NULL;
 int64_t __docc_v1_min_work = DOCC_DEFAULT_MIN_WORK;
 int64_t __docc_v1_gate = DOCC_DEFAULT_MIN_WORK;
 int64_t __docc_v1_work_done = 0;
@@ -34,19 +50,70 @@ int32_t __docc_v1_no_runtime = 0;
 #define SPELL(token) #token
 #define SPELL_VALUE(macro) SPELL(macro)
 
-/* Only a dynamic executable names an interpreter. AT_BASE would not do: it is also 0 when the
- * interpreter was run by hand. */
-INLINE int is_dynamic(void) {
+/* The loader's list, from the executable's dynamic section. Naming `_r_debug` would not do: mold
+ * makes a weak reference to it null. */
+INLINE const struct object *first_object(void) {
+  enum { AT_PHDR = 3, AT_PHNUM = 5, PT_DYNAMIC = 2, PT_PHDR = 6, DT_DEBUG = 21 };
   struct program_header {
-    uint32_t type, rest[13];
+    uint32_t type, flags;
+    uintptr_t offset, address, rest[4];
   };
-  if (!getauxval)
-    return 0;
-  const struct program_header *headers = (const struct program_header *)getauxval(AT_PHDR);
-  for (unsigned long left = getauxval(AT_PHNUM); headers && left; left--)
-    if (headers[left - 1].type == PT_INTERP)
-      return 1;
-  return 0;
+  if (!__getauxval)
+    return NULL;
+  const struct program_header *headers = (const struct program_header *)__getauxval(AT_PHDR);
+  uintptr_t own = 0, dynamic = 0;
+  ROLLED for (unsigned long left = __getauxval(AT_PHNUM); headers && left; left--) {
+    own = headers[left - 1].type == PT_PHDR ? headers[left - 1].address : own;
+    dynamic = headers[left - 1].type == PT_DYNAMIC ? headers[left - 1].address : dynamic;
+  }
+  if (!own || !dynamic)
+    return NULL;
+  const uintptr_t *entry = (const uintptr_t *)((uintptr_t)headers - own + dynamic);
+  while (*entry && *entry != DT_DEBUG)
+    entry += 2;
+  /* `r_map` is the second word of `struct r_debug`. */
+  return *entry && entry[1] ? ((const struct object *const *)entry[1])[1] : NULL;
+}
+
+/* A function of the shared libc, or null, as in a static executable. It is for those that have no
+ * reserved name, where both the linker and `dlsym` might give the program's own definition. */
+COLD void *__docc_v1_from_libc(const char *name) {
+  enum { DT_STRTAB = 5, DT_SYMTAB = 6, DT_GNU_HASH = 0x6ffffef5 };
+  struct symbol {
+    uint32_t name, kind;
+    uintptr_t value, size;
+  };
+  /* Code lies in front of the dynamic section. Nothing up to libc is ever unloaded. */
+  uintptr_t code = (uintptr_t)__sched_yield;
+  const struct object *libc = first_object();
+  while (libc && (code < libc->base || code >= (uintptr_t)libc->dynamic))
+    libc = libc->next;
+  if (!libc || !*libc->path)
+    return NULL;
+  const char *strings = NULL;
+  const struct symbol *symbols = NULL;
+  const uint32_t *table = NULL;
+  ROLLED for (const uintptr_t *entry = libc->dynamic; *entry; entry += 2) {
+    const void *at = (const void *)(entry[1] < libc->base ? entry[1] + libc->base : entry[1]);
+    strings = *entry == DT_STRTAB ? at : strings;
+    symbols = *entry == DT_SYMTAB ? at : symbols;
+    table = *entry == DT_GNU_HASH ? at : table;
+  }
+  if (!table)
+    return NULL;
+  uint32_t hash = 5381;
+  ROLLED for (const char *next = name; *next; next++) hash = hash * 33 + *next;
+  const uint32_t *buckets = table + 4 + 2 * table[2], *hashes = buckets + table[0];
+  ROLLED for (uint32_t index = buckets[hash % table[0]]; index; index++) {
+    const char *found = strings + symbols[index].name;
+    ROLLED for (const char *wanted = name; *found == *wanted; found++, wanted++) {
+      if (!*wanted)
+        return (void *)(libc->base + symbols[index].value);
+    }
+    if (hashes[index - table[1]] & 1)
+      break;
+  }
+  return NULL;
 }
 
 /* The value of a string of decimal digits, or -1 if it is anything else or too large. */
@@ -133,31 +200,49 @@ COLD void *__docc_v1_open_in(dlopen_function *open, const char *directory, const
   return open(path, RTLD_NOW);
 }
 
-INLINE const struct docc_runtime *open_runtime(const char *directory) {
-  if (!dlsym || !dlerror || is_privileged() || !is_dynamic())
+INLINE attach_function *open_runtime(const char *directory) {
+  dlopen_function *open = (dlopen_function *)__docc_v1_from_libc("dlopen");
+  void *(*dlsym)(void *, const char *) = __docc_v1_from_libc("dlsym");
+  char *(*dlerror)(void) = __docc_v1_from_libc("dlerror");
+  if (!open || !dlsym || !dlerror || is_privileged())
     return NULL;
-  dlopen_function *open = (dlopen_function *)dlsym(NULL, "dlopen");
-  void *library = open ? open("libdocc_rt.so.1", RTLD_NOW) : NULL;
-  if (open && directory && *directory) {
+  void *library = open("libdocc_rt.so.1", RTLD_NOW);
+  if (directory && *directory) {
     if (!library)
       library = __docc_v1_open_in(open, directory, "/libdocc_rt.so.1");
     if (!library) /* The name that cargo gives it. */
       library = __docc_v1_open_in(open, directory, "/libdocc_rt.so");
   }
-  typedef const struct docc_runtime *attach_function(void);
   attach_function *attach = library ? (attach_function *)dlsym(library, "__docc_v1_attach") : NULL;
   dlerror(); /* A failure above is not the program's. */
-  return attach ? attach() : NULL;
+  return attach;
+}
+
+#define ALONE ", so regions run on one thread and are not counted"
+
+INLINE void explain(struct docc_clash clash) {
+  if (!clash.name) {
+    SAY("no runtime was found (libdocc_rt.so.1)" ALONE);
+  } else if (__write) {
+    PRINT("docc: the program defines `");
+    __write(2, clash.name, clash.length);
+    PRINT("`, which the runtime calls" ALONE "\n");
+  }
 }
 
 /* Threads may race through here: they all get the same library. */
 COLD const struct docc_runtime *__docc_v1_load(struct docc_region *region) {
   int saved = save_errno();
-  const struct docc_runtime *runtime = open_runtime(region->runtime_dir);
+  attach_function *attach = __start_docc_v1_linked;
+  if (!attach)
+    attach = open_runtime(region->runtime_dir);
+  struct docc_clash clash = {NULL, 0};
+  const struct docc_runtime *runtime = attach ? attach(&clash) : NULL;
   if (runtime)
     __atomic_store_n(&__docc_v1_runtime, runtime, __ATOMIC_RELEASE);
-  else if (!__atomic_exchange_n(&__docc_v1_no_runtime, 1, __ATOMIC_RELAXED) && __docc_v1_profiling)
-    SAY("no runtime was found (libdocc_rt.so.1), so regions run on one thread and are not counted");
+  else if (!__atomic_exchange_n(&__docc_v1_no_runtime, 1, __ATOMIC_RELAXED) &&
+           (__docc_v1_profiling || (__docc_v1_mandatory && clash.name)))
+    explain(clash);
   restore_errno(saved);
   return runtime;
 }
@@ -296,8 +381,8 @@ void __docc_v1_wait(int64_t *counter, int64_t value) {
   for (int polls = 0; __atomic_load_n(counter, __ATOMIC_ACQUIRE) < value;) {
     if (polls < PATIENT_POLLS)
       polls++;
-    else if (sched_yield)
-      sched_yield();
+    else if (__sched_yield)
+      __sched_yield();
   }
 }
 
@@ -308,8 +393,10 @@ void *__docc_v1_allocate(int64_t bytes, int64_t work) {
   if (bytes < 0 || bytes > INT64_MAX - HUGE_PAGE || !aligned_alloc || !free)
     return NULL;
   int saved = save_errno();
+  int (*madvise)(void *, size_t, int) =
+      work >= HUGE_PAGE_WORK ? __docc_v1_from_libc("madvise") : NULL;
   /* The size must be a multiple of the alignment, and a size of 0 may yield null. */
-  size_t alignment = madvise && work >= HUGE_PAGE_WORK ? HUGE_PAGE : 64;
+  size_t alignment = madvise ? HUGE_PAGE : 64;
   size_t size = bytes ? ((size_t)bytes + alignment - 1) & -alignment : alignment;
   void *memory = aligned_alloc(alignment, size);
   if (memory && alignment == HUGE_PAGE)

@@ -34,12 +34,30 @@ END
 }
 
 #[test]
+fn a_response_file_may_be_a_pipe_or_lie_deep() {
+    let script = r#"cp "$PROJECT/kernel.c" .
+        compile() { rm -rf records; docc-cc -O2 -Werror -c kernel.c "$@"; ls records/*; }
+        echo -docc-records=records | compile @/dev/stdin
+        echo @/dev/stdin > outer; echo -docc-records=records | compile @outer
+        for n in 1 2 3 4 5 6; do echo "@$((n + 1))" > $n; done; echo -docc-records=records > 7; compile @1
+        printf -- '-Wl,-rpath,%0200000d' 0 | docc-cc -w -c kernel.c @/dev/stdin"#;
+    assert_eq!(shell(&Prefix::new(), script).stderr, "");
+}
+
+#[test]
 fn a_linker_that_minds_common_symbols_has_nothing_to_say() {
     let prefix = Prefix::new();
-    let script = r#"docc-cc -O2 -c "$PROJECT/kernel.c"
-        docc-cpp "$PROJECT/main.cpp" kernel.o -Xlinker --warn-common -o program
-        docc-cpp "$PROJECT/main.cpp" kernel.o -Wl,--warn-common,--fatal-warnings -o program"#;
+    let script = r#"docc-cpp -c "$PROJECT/main.cpp"
+        for options in -fuse-ld=bfd -fuse-ld=gold -fuse-ld=lld '-fuse-ld=lld -flto=thin'; do
+          docc-cc -O2 -fPIC -w $options -c "$PROJECT/kernel.c"
+          docc-cc -O2 -fPIC -w $options -Dtotal=other -c "$PROJECT/kernel.c" -o other.o
+          set -- $options kernel.o other.o -Wl,--warn-common,--fatal-warnings,--gc-sections
+          docc-cc "$@" -shared -o library.so; clang-22 "$@" -shared -Wl,-z,defs -o library.so
+          clang++-22 "$@" main.o -o plain; DOCC_PROFILE=1 ./plain 2>&1 | grep -q calls=1
+          docc-cpp "$@" main.o -o program; grep -q libomp.so.5 program
+        done"#;
     assert_eq!(shell(&prefix, script).stderr, "");
+    assert_optimised(&prefix.scratch("plain"));
     assert_optimised(&prefix.scratch("program"));
 }
 

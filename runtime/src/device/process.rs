@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::card;
 use super::driver::Kind;
-use super::reason::{Reason, Result};
+use super::reason::{Reason, Result, intern};
 use super::started::Device;
 use super::symbols::Vendor;
 use crate::ambient::preserving;
 use crate::lifecycle::{self, __cxa_atexit, __cxa_finalize};
-use crate::{libraries, signals};
+use crate::{libraries, names, signals};
 
 static DEVICES: [OnceLock<Result<Device>>; 3] = [const { OnceLock::new() }; 3];
 
@@ -49,6 +49,10 @@ pub fn start(kind: Kind, prints: bool) -> Result<&'static Device> {
     usable(slot(kind).get_or_init(|| {
         if libraries::is_privileged() {
             return Err(Reason::PRIVILEGED);
+        }
+        if let Some(name) = names::device_clash() {
+            let text = format!("the program defines `{name}`, which offloading calls");
+            return Err(Reason::Fault(intern(&text)));
         }
         // The program itself may have started the driver before it forked.
         if let Kind::Gpu(vendor) = kind

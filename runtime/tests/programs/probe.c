@@ -5,8 +5,7 @@
 
 #ifdef SET_UID
 /* What the kernel tells a set-uid program, without the privilege needed to make one. */
-unsigned long __getauxval(unsigned long type);
-unsigned long getauxval(unsigned long type) { return type == AT_SECURE ? 1 : __getauxval(type); }
+unsigned long __getauxval(unsigned long type) { return type == AT_SECURE ? 1 : getauxval(type); }
 #endif
 
 REGION(kernel);

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use docc_integration::standins::{Counts, StandIn, Vendor};
 use docc_integration::{Output, Run, Status, toolkits};
 
+use crate::names::taking;
 use crate::support::{Build, Program, command, in_crate, runtime_dir, succeed};
 
 const VENDORS: [Vendor; 2] = [Vendor::Cuda, Vendor::Rocm];
@@ -373,4 +374,11 @@ fn without_a_runtime_the_host_runs_the_region_unless_that_is_forbidden() {
     let output = setup.command("printing", &[MANDATORY]).output().unwrap();
     check_death(&output, "docc: DOCC_OFFLOAD is mandatory, but no runtime was found");
     assert_eq!(output.stdout_text(), "before\n");
+}
+
+#[test]
+fn a_program_with_its_own_send_stays_on_the_host() {
+    let program = build_with(Vendor::Cuda, "sessions.c", |build| taking(build, &["send"]));
+    let said = Setup { vendor: Vendor::Cuda, program }.run("once", &[]);
+    assert_eq!(said, "the program defines `send`, which offloading calls\n");
 }

@@ -88,7 +88,12 @@ fn the_shared_runtime_is_versioned_resident_and_free_of_openmp() {
 
 #[test]
 fn any_driver_and_linker_will_do() {
-    for (driver, flag) in [("gcc", "-pie"), ("gcc", "-no-pie"), ("clang-22", "-fuse-ld=lld")] {
+    for (driver, flag) in [
+        ("gcc", "-pie"),
+        ("gcc", "-no-pie"),
+        ("clang-22", "-fuse-ld=lld"),
+        ("clang-22", "-fuse-ld=gold"),
+    ] {
         let program = Build::with(command(driver), "probe.c").flags(&[flag]).finish();
         assert_eq!(program.run(&[], &[]).stdout, THREADED, "{driver} {flag}");
     }

@@ -4,6 +4,7 @@
 mod device;
 mod loading;
 mod loops;
+mod names;
 mod profile;
 mod support;
 mod threads;

@@ -51,7 +51,7 @@ pub fn succeed(command: &mut Command) -> Output {
     Output { stdout, stderr }
 }
 
-fn compile_stub(source: &str, directory: &Path) -> PathBuf {
+pub fn compile_stub(source: &str, directory: &Path) -> PathBuf {
     let object = directory.join(source).with_extension("o");
     succeed(
         command("clang-22")

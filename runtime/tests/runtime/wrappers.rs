@@ -7,6 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::names::{no_runtime_for, taking};
 use crate::profile::STAGES;
 use crate::support::{Build, command, in_crate, runtime_dir, succeed};
 
@@ -132,10 +133,6 @@ fn the_runtime_is_offered_to_ordinary_links_only() {
     for line in ["a.c", "-shared a.c", "-x c -", "-lmain", "a.c -Xlinker -S", "@link.rsp"] {
         assert_eq!(added(line), format!("{OPEN} {archive} {CLOSE}"), "{line}");
     }
-    assert_eq!(
-        added("a.c -fuse-ld=lld"),
-        format!("{OPEN} -Xlinker --fortran-common {archive} {CLOSE}")
-    );
     let no_link =
         ["", "-v", "-v -o a.c", "-v -I mock", "a.h", "-xc-header a.c", "-c a.c", "-E a.c"];
     let odd_link = ["-r a.c", "-nostdlib a.c", "-m32 a.c", "-- a.c", "a.c -o", "@static.rsp"];
@@ -198,7 +195,12 @@ fn probes_answer_as_clang_does() {
 fn a_linked_program_has_threads_without_the_shared_runtime() {
     let sandbox = Sandbox::built();
     let build = |source| Build::with(sandbox.real(), source).without_runtime_dir();
-    for flags in [&["-fuse-ld=bfd"][..], &["-fuse-ld=lld"], &["-Wl,--gc-sections", "-no-pie"]] {
+    for flags in [
+        &["-fuse-ld=bfd"][..],
+        &["-fuse-ld=lld"],
+        &["-fuse-ld=gold"],
+        &["-Wl,--gc-sections", "-no-pie"],
+    ] {
         assert_eq!(build("stages.c").flags(flags).finish().profile(&[], &[]), STAGES, "{flags:?}");
     }
 
@@ -213,6 +215,16 @@ fn a_linked_program_has_threads_without_the_shared_runtime() {
         build("host.c").finish().profile(&["unloads", library.path()], &[]),
         [&each_load[..], &each_load, &["in_host: optimised, calls=1 threads=3"]].concat()
     );
+}
+
+#[test]
+fn a_linked_runtime_notices_names_that_the_loader_cannot_see() {
+    let sandbox = Sandbox::built();
+    for flag in ["-fvisibility=default", "-fvisibility=hidden"] {
+        let build = Build::with(sandbox.real(), "one-loop.c").without_runtime_dir().flags(&[flag]);
+        let program = taking(build, &["write", "getauxval", "pthread_atfork"]).finish();
+        assert_eq!(program.profile(&[], &[]), no_runtime_for("write"), "{flag}");
+    }
 }
 
 #[test]
