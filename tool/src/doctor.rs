@@ -6,11 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Only the second loop needs a device's maths library.
+/// Only the second loop needs a device's maths library. Only the product gains on one thread.
 const PROGRAM: &str = "double exp(double);
 int a[64];
 double x[64];
 volatile int size = 64;
+#ifdef TARGET_sequential
+double p[512][512], q[512][512];
+void square(int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) p[i][j] += q[i][k] * q[k][j];
+}
+#endif
 int main(void) {
   int n = size;
   for (int i = 0; i < n; i++) a[i] = i * i / 3;
@@ -22,7 +30,7 @@ int main(void) {
 
 /// Each with how to get it.
 const TARGETS: [(&str, &str); 5] = [
-    ("sequential", "Install clang-22."),
+    ("sequential", "It takes clang-22, which DOCC_CLANG must run with its arguments unchanged."),
     ("openmp", "Install libomp-22-dev, and allow the program two CPUs or more."),
     ("cuda", "It takes an NVIDIA GPU and its driver."),
     (
@@ -32,7 +40,7 @@ const TARGETS: [(&str, &str); 5] = [
     ("tenstorrent", "It takes a Wormhole card and TT-Metalium 0.59, or their simulator."),
 ];
 
-/// It fails only if nothing can be compiled.
+/// It fails only if nothing can be optimised.
 pub fn run() -> Outcome {
     let compiler = compiler()
         .ok_or_else(|| complain("docc-cc is not beside docc-tool; install docc again"))?;
@@ -68,11 +76,26 @@ fn compiler() -> Option<PathBuf> {
 /// What there is to say of a target that works, or why it does not.
 fn probe(compiler: &Path, folder: &Path, target: &str) -> Result<Vec<String>, String> {
     let mut build = Command::new(compiler);
-    build.args(["-O2", "-docc-strict", "-Rpass-missed=docc", &format!("-docc-tune={target}")]);
+    build.args([
+        "-O2",
+        "-docc-strict",
+        "-Rpass=docc",
+        "-Rpass-missed=docc",
+        &format!("-docc-tune={target}"),
+    ]);
+    build.arg(format!("-DTARGET_{target}"));
     let remarks = messages(build.current_dir(folder).args(["probe.c", "-lm", "-o", "probe"]))?;
-    let mut kept = remarks
-        .lines()
-        .filter_map(|line| line.split_once("loop kept on the host: ")?.1.split(" [").next());
+    let reasons = |mark: &'static str| {
+        remarks.lines().filter_map(move |line| line.split_once(mark)?.1.split(" [").next())
+    };
+    let mut kept = reasons("loop kept on the host: ");
+    if !remarks.contains("[-Rpass=docc]") {
+        let reason = kept.next().or(reasons("loop left as it is: ").next());
+        return Err(format!(
+            "no loop was optimised: {}",
+            reason.unwrap_or("docc's pass did not run")
+        ));
+    }
 
     let mut run = Command::new(folder.join("probe"));
     let profile = messages(run.envs([
@@ -82,10 +105,14 @@ fn probe(compiler: &Path, folder: &Path, target: &str) -> Result<Vec<String>, St
     ]))?;
     let after = |mark: &str| profile.lines().find_map(|line| Some(line.split_once(mark)?.1));
     let in_brackets = |text: &str| Some(text.split_once('(')?.1.rsplit_once(')')?.0.to_owned());
+    let silence = || {
+        let said = profile.lines().find_map(|line| line.strip_prefix("docc: "));
+        said.unwrap_or("the program ran no optimised loop").to_owned()
+    };
     match target {
         "sequential" => Ok(Vec::new()),
         "openmp" => {
-            let threads = after("threads=").ok_or("the runtime was not found")?;
+            let threads = after("threads=").ok_or_else(silence)?;
             in_brackets(threads).map_or(Ok(vec![format!("{threads} threads")]), Err)
         }
         _ => match after("Offloaded: device").and_then(in_brackets) {
@@ -97,7 +124,7 @@ fn probe(compiler: &Path, folder: &Path, target: &str) -> Result<Vec<String>, St
             None => Err(after("Offloaded: host")
                 .and_then(in_brackets)
                 .or(kept.next().map(String::from))
-                .unwrap_or_default()),
+                .unwrap_or_else(silence)),
         },
     }
 }

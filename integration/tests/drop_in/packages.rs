@@ -47,6 +47,14 @@ fn the_doctor_fails_without_clang() {
 }
 
 #[test]
+fn the_doctor_fails_if_nothing_is_optimised() {
+    let script = r#"printf '#!/bin/sh\nexec clang-22 "$@" -O0\n' > shim; chmod +x shim
+        if DOCC_CLANG=$PWD/shim docc-tool doctor; then exit 1; fi"#;
+    let expected = "sequential: unavailable\n    no loop was optimised";
+    assert_says(&shell(&Prefix::new(), script).stdout_text(), &[expected]);
+}
+
+#[test]
 fn the_readmes_first_steps_reach_an_optimised_program_and_its_report() {
     let readme = std::fs::read_to_string(layout::checkout().join("README.md")).unwrap();
     let section = readme.split_once("## First steps").unwrap().1;

@@ -53,6 +53,29 @@ fn loops_are_ranked_by_time_and_the_others_say_why() {
 }
 
 #[test]
+fn a_difference_comes_first_even_if_no_record_fits_it() {
+    let prefix = built();
+    let script =
+        "DOCC_MIN_WORK=0 DOCC_VERIFY=1 ./program 2> same; docc-tool report records --profile same";
+    let summary = shell(&prefix, script).stdout_text();
+    assert!(summary.starts_with("2 of 3") && summary.contains("same=1 different=0"), "{summary}");
+
+    let script = r#"sed '/brief/s/same=1 different=0/same=0 different=1/' same > different
+        echo 'docc: gone at x.c:1:1: Parallel: DIFFERENCE in <a>: the original leaves 1' >> different
+        docc-tool report records --profile different; cat docc-report.html"#;
+    let printed = shell(&prefix, script).stdout_text();
+    assert!(printed.starts_with("DIFFERENT RESULTS"), "{printed}");
+    let expected = [
+        "of 2 loops.\n    brief at ",
+        "\n    gone at x.c:1:1: DIFFERENCE in <a>",
+        "</h1><div class=differs",
+        "<li>gone at x.c:1:1: DIFFERENCE in &lt;a&gt;",
+        "<code>brief</code><td><b class=differs>",
+    ];
+    assert_says(&printed, &expected);
+}
+
+#[test]
 fn a_browser_shows_the_source_as_text_and_draws_the_graphs() {
     let script = r#"docc-tool report records --profile profile -o page.html >&2
         [ "$(id -u)" = 0 ] && set -- --no-sandbox

@@ -4,7 +4,7 @@ use super::profile::Run;
 use crate::files;
 use crate::terminal::complain;
 use docc_sdfg::record::{EXTENSION, Position, Record, Region, Remark, checksum};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +35,8 @@ pub struct Build {
     pub sources: BTreeMap<String, Vec<u8>>,
     /// The inputs that were left out, and why.
     pub problems: Vec<String>,
+    /// What `DOCC_VERIFY` said of each region whose results differed, by `FUNCTION at LOCATION`.
+    pub differences: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Build {
@@ -110,6 +112,19 @@ impl Build {
         let time =
             seconds.map_or(String::new(), |seconds| format!(" They ran for {seconds:.3} s."));
         format!("{optimised} of {} loops optimised.{time}", self.loops.len())
+    }
+
+    /// A warning of the differences, and a line for each.
+    pub fn alarm(&self) -> Option<(String, Vec<String>)> {
+        let count = self.differences.len();
+        let loops = if count == 1 { "loop" } else { "loops" };
+        let warning = format!(
+            "DIFFERENT RESULTS: DOCC_VERIFY found that docc changed those of {count} {loops}."
+        );
+        let lines = self.differences.iter().flat_map(|(place, findings)| {
+            findings.iter().map(move |finding| format!("{place}: {finding}"))
+        });
+        (count > 0).then(|| (warning, lines.collect()))
     }
 
     /// From the working directory, if it lies below that.

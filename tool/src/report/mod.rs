@@ -19,7 +19,7 @@ pub struct Options {
     /// The folders of -docc-records, or single records
     #[arg(required = true, value_name = "RECORDS")]
     records: Vec<PathBuf>,
-    /// What a run with DOCC_PROFILE=1 wrote to standard error. It can be repeated
+    /// What a run with DOCC_PROFILE=1 or DOCC_VERIFY=1 wrote to standard error. It can be repeated
     #[arg(long, value_name = "FILE")]
     profile: Vec<PathBuf>,
     /// Where the page goes
@@ -45,7 +45,12 @@ fn summary(build: &Build) -> String {
     let ranked = build.ranked();
     let (optimised, left): (Vec<&Loop>, Vec<&Loop>) =
         ranked.into_iter().partition(|one| one.is_optimised());
-    let mut text = format!("{}\n", build.headline());
+    let mut text = String::new();
+    if let Some((warning, lines)) = build.alarm() {
+        let lines: String = lines.iter().map(|line| format!("    {}\n", Escaped(line))).collect();
+        text += &format!("{warning}\n{lines}\n");
+    }
+    text += &format!("{}\n", build.headline());
     for (title, loops) in [("Optimised", optimised), ("Left as they are", left)] {
         text.extend(loops.first().map(|_| format!("\n{title}:\n")));
         for one in loops.iter().take(MOST_LISTED) {

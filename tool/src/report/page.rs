@@ -2,6 +2,7 @@
 
 use super::build::{Build, Loop};
 use super::drawing;
+use super::profile::Run;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lines shown before a loop, and after its first.
@@ -28,6 +29,10 @@ pub fn render(build: &Build) -> String {
         .iter()
         .map(|problem| format!("<p class=problem>Left out: {}</p>", escape(problem)))
         .collect();
+    let alarm = build.alarm().map_or(String::new(), |(warning, lines)| {
+        let lines: String = lines.iter().map(|line| format!("<li>{}", escape(line))).collect();
+        format!("<div class=differs role=alert><strong>{warning}</strong><ul>{lines}</ul></div>")
+    });
     let mut by_file = BTreeMap::<&str, Vec<(usize, &Loop)>>::new();
     for &(rank, one) in &ranked {
         by_file.entry(&one.at.path).or_default().push((rank, one));
@@ -39,7 +44,7 @@ pub fn render(build: &Build) -> String {
         "<!doctype html><html lang=en><meta charset=utf-8>\
          <meta name=viewport content=\"width=device-width\">\
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\
-         <title>docc report</title><style>{}</style><h1>docc report</h1><p>{}</p>{problems}{}{listings}</html>\n",
+         <title>docc report</title><style>{}</style><h1>docc report</h1>{alarm}<p>{}</p>{problems}{}{listings}</html>\n",
         include_str!("style.css"),
         build.headline(),
         ranking(build, &ranked),
@@ -61,7 +66,9 @@ fn ranking(build: &Build, ranked: &[(usize, &Loop)]) -> String {
             format!("<b class={}>{}</b> ", class(!is_left), escape(name))
         };
         let (place, function) = (escape(&build.place(&one.at)), escape(&one.function));
-        let badges: String = names.into_iter().map(badge).collect();
+        let alarm =
+            one.runs.iter().any(Run::differs).then(|| "<b class=differs>DIFFERENCE</b> ".into());
+        let badges: String = alarm.into_iter().chain(names.into_iter().map(badge)).collect();
         format!(
             "<tr>{time}<td><a href=#loop{rank}>{place}</a><td><code>{function}</code><td>{badges}"
         )
@@ -122,7 +129,10 @@ fn notes(rank: usize, one: &Loop) -> String {
             spans.map(|(text, [open, close])| format!("{open}{text}{close}")).collect();
         format!("<p><b class={}>{name}</b> {sentence}</p>", class(verdict.is_optimised))
     });
-    let runs = one.runs.iter().map(|run| format!("<p class=run>{}</p>", escape(&run.to_string())));
+    let runs = one.runs.iter().map(|run| {
+        let class = if run.differs() { "differs" } else { "run" };
+        format!("<p class={class}>{}</p>", escape(&run.to_string()))
+    });
     format!("<aside id=loop{rank}>{}</aside>", verdicts.chain(runs).collect::<String>())
 }
 

@@ -1,4 +1,5 @@
-//! The lines that `DOCC_PROFILE=1` prints, among whatever else a program wrote to standard error.
+//! The lines that `DOCC_PROFILE=1` and `DOCC_VERIFY=1` print, among whatever else a program wrote
+//! to standard error.
 
 use super::build::Build;
 use docc_sdfg::limits::MAX_JSON_BYTES;
@@ -8,13 +9,31 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-const ROUTES: [&str; 4] = [": optimised, calls=", ": device, calls=", ": original (", ": host ("];
+const ROUTES: [&str; 7] = [
+    ": optimised, calls=",
+    ": device, calls=",
+    ": original (",
+    ": host (",
+    ": verified, same=",
+    ": not verified (",
+    ": DIFFERENCE ",
+];
+/// How the line ends that says why there is no profile.
+const UNCOUNTED: &str = "are not counted";
 
-/// The calls of one region that went one way.
+/// The calls of one region that went one way, or what verifying them showed.
 pub struct Run {
     /// As the profile has it, such as `original (too small), calls=3`.
     route: String,
     pub seconds: Option<f64>,
+}
+
+impl Run {
+    pub fn differs(&self) -> bool {
+        let count =
+            self.route.strip_prefix("verified, ").and_then(|it| it.split_once(" different="));
+        self.route.starts_with("DIFFERENCE ") || count.is_some_and(|(_, count)| count != "0")
+    }
 }
 
 impl std::fmt::Display for Run {
@@ -57,7 +76,14 @@ pub fn add(build: &mut Build, path: &Path) {
     };
     let (whole, rest) = text.rsplit_once('\n').unwrap_or(("", &text));
     let runs: Vec<_> = whole.lines().filter_map(parse).collect();
-    if rest.contains("docc: ") {
+    // Whether or not a record fits them, and even from a line that is cut short.
+    for ([place, _], run) in text.lines().filter_map(parse).filter(|(_, run)| run.differs()) {
+        build.differences.entry(place.into()).or_default().insert(run.route);
+    }
+    let uncounted = whole.lines().filter(|line| line.ends_with(UNCOUNTED));
+    if let Some((_, why)) = uncounted.filter_map(|line| line.split_once("docc: ")).next() {
+        build.leave_out(path, why);
+    } else if rest.contains("docc: ") {
         build.leave_out(path, "it is truncated, so its last line is left out");
     } else if runs.is_empty() {
         build.leave_out(
