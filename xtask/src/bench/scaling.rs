@@ -28,21 +28,37 @@ fn source(functions: usize) -> Result<Source> {
     )
 }
 
+/// Seconds and megabytes, for clang and for docc.
+type Costs = [[f64; 2]; 2];
+
+/// Every size takes equally long, so that a short compile cannot slip between two spells of noise.
+fn mean_costs(source: &Source, functions: usize, flags: &[&str]) -> Result<Costs> {
+    let (repeats, mut means) = (COUNTS[1] / functions, Costs::default());
+    for _ in 0..repeats {
+        for (contender, [seconds, megabytes]) in
+            [Contender::CLANG, Contender::DOCC].iter().zip(&mut means)
+        {
+            let cost = contender.cost(source, flags)?;
+            *seconds += cost.seconds / repeats as f64;
+            *megabytes += cost.megabytes / repeats as f64;
+        }
+    }
+    Ok(means)
+}
+
 pub fn run(flags: &[&str], rounds: usize) -> Result<()> {
+    let mut least = [[[f64::INFINITY; 2]; 2]; COUNTS.len()];
+    for _ in 0..rounds {
+        for (count, least) in COUNTS.into_iter().zip(&mut least) {
+            let means = mean_costs(&source(count)?, count, flags)?;
+            let pairs = least.as_flattened_mut().iter_mut().zip(means.as_flattened());
+            pairs.for_each(|(least, mean)| *least = least.min(*mean));
+        }
+    }
     let mut table =
         Table::new(["Functions", "clang (s)", "docc adds (s)", "clang (MB)", "docc adds (MB)"]);
     let mut added = Vec::new();
-    for count in COUNTS {
-        let (source, mut least) = (source(count)?, [[f64::INFINITY; 2]; 2]);
-        for _ in 0..rounds {
-            for (contender, [seconds, megabytes]) in
-                [Contender::CLANG, Contender::DOCC].iter().zip(&mut least)
-            {
-                let cost = contender.cost(&source, flags)?;
-                (*seconds, *megabytes) = (seconds.min(cost.seconds), megabytes.min(cost.megabytes));
-            }
-        }
-        let [clang, docc] = least;
+    for (count, [clang, docc]) in COUNTS.into_iter().zip(least) {
         let extra = [docc[0] - clang[0], docc[1] - clang[1]];
         let figures = [clang[0], extra[0], clang[1], extra[1]].map(|figure| format!("{figure:.2}"));
         table.push([count.to_string()].into_iter().chain(figures));
