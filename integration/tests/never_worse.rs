@@ -173,6 +173,20 @@ fn regions_do_not_scatter_where_that_is_slow() {
     assert_eq!(scatters, [true, false]);
 }
 
+/// Whether a loop of that function has it. The stub's loops have hints of their own.
+fn has_loop_hint(ir: &str, function: &str, hint: &str) -> bool {
+    let node = |id: &str| ir.lines().find_map(|line| line.strip_prefix(&format!("{id} = ")));
+    let start = format!("@{function}(");
+    let body = ir.lines().skip_while(|line| !(line.starts_with("define") && line.contains(&start)));
+    let loops =
+        body.take_while(|line| *line != "}").filter_map(|line| line.split_once("!llvm.loop "));
+    let lists = loops.filter_map(|(_, rest)| node(rest.split(',').next()?));
+    lists
+        .flat_map(|list| list.split(['{', '}', ',', ' ']))
+        .filter_map(node)
+        .any(|one| one.contains(hint))
+}
+
 #[test]
 fn wide_records_are_not_vectorised_across_iterations() {
     let text = "
@@ -183,6 +197,8 @@ fn wide_records_are_not_vectorised_across_iterations() {
         }";
     for (fields, is_wide) in [("-DFIELDS=4", false), ("-DFIELDS=9", true)] {
         let [_, docc] = listings(text, &["-O2", "-emit-llvm", "-fno-unroll-loops", fields]);
-        assert_eq!(docc.text.contains("llvm.loop.vectorize.width"), is_wide, "{}", docc.text);
+        let is_hinted =
+            has_loop_hint(&docc.text, "stream.docc.1.loop", "llvm.loop.vectorize.width");
+        assert_eq!(is_hinted, is_wide, "{}", docc.text);
     }
 }
