@@ -22,7 +22,10 @@ fn main() {
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-isystem", &llvm_config("--includedir")])
-        .files(["bridge/device.cpp", "bridge/divisions.cpp", "bridge/host.cpp", "bridge/ir.cpp"])
+        .files(
+            ["device", "divisions", "forwarding", "host", "ir", "late_constants"]
+                .map(|name| format!("bridge/{name}.cpp")),
+        )
         .compile("docc-bridge");
     println!("cargo:rustc-link-search=native={}", llvm_config("--libdir"));
     println!("cargo:rustc-link-lib=dylib=LLVM-22");

@@ -1,6 +1,9 @@
 //! What generated functions take over from their parent, and what they declare of themselves.
 
-use docc_llvm::{Access, Attribute, AttributeData, AttributeSlot, Function, Linkage, Ty};
+use crate::entry::Request;
+use docc_llvm::{
+    Access, Attribute, AttributeData, AttributeSlot, Function, Linkage, Metadata, Ty, Value,
+};
 use docc_opt::{Footprint, Use};
 use docc_sdfg::{ContainerId, Effects, Node, Sdfg, Type, visit};
 
@@ -119,5 +122,21 @@ pub fn declare_effects(entry: Function, sdfg: &Sdfg, passed: &[ContainerId]) {
                 add(AttributeSlot::Argument(position), "readonly");
             }
         }
+    }
+}
+
+/// Tells `llvm/bridge/forwarding.cpp` what LLVM's attributes cannot say of a call of an entry.
+pub fn describe_writes(request: &Request, call: Value, types: Option<&[Metadata]>) {
+    let footprint = Footprint::of(request.offloaded.unwrap_or(request.sdfg));
+    let is_opaque = request.last_plugin.borrow().is_some() || footprint.effects.is_opaque();
+    let reach = match (is_opaque, footprint.writes_through_loaded_pointers()) {
+        (true, _) => "anything",
+        (false, true) => "pointed-to",
+        (false, false) => "named",
+    };
+    call.add_call_attribute(AttributeSlot::Function, &Attribute::text("docc-writes", reach));
+    // On the entry, since LLVM drops a call's metadata when it removes an argument.
+    if let Some((entry, types)) = call.called_function().zip(types).filter(|_| !is_opaque) {
+        entry.set_metadata("docc.written", request.parent.module().metadata_node(types));
     }
 }

@@ -9,7 +9,7 @@ use crate::stub;
 use crate::types::llvm_type;
 use crate::verification::Check;
 use docc_llvm::{Block, Builder, Function, IntPredicate, Opcode, Ty, Value};
-use docc_opt::is_scheduled;
+use docc_opt::{depends_on_folding, is_scheduled};
 use docc_plugin::{Context, Emitter, Outcome};
 use docc_sdfg::{
     Assumption, Condition, ContainerId, Effects, Expr, Extent, Node, Reason, Sdfg, Storage, visit,
@@ -92,6 +92,12 @@ pub fn emit_entry(
             builder.compare(IntPredicate::LLVMIntNE, admitted, admitted.ty().zero()),
             "too small",
         );
+    } else if depends_on_folding(sdfg) {
+        // It never declines here. But if LLVM saw that, it would delete the original loop, which a
+        // late constant may still call for.
+        let never = builder.call_intrinsic("is.constant", &[begun]);
+        let always = builder.compare(IntPredicate::LLVMIntEQ, never, never.ty().zero());
+        entry.require(always, "too small");
     }
     // Asking for workers may start libomp, so the cheap checks come first.
     let cheap = assumptions.iter().take_while(|one| !needs_workers(sdfg, one)).count();

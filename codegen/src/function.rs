@@ -69,7 +69,14 @@ pub fn emit_function(request: &Request) -> Outcome {
             let (arguments, location) = (&function.parameters(), function.location());
             emit_region(
                 request,
-                &Call { builder: &builder, original, arguments, location, type_tags: &[] },
+                &Call {
+                    builder: &builder,
+                    original,
+                    arguments,
+                    location,
+                    type_tags: &[],
+                    written_types: None,
+                },
             )?
         }
         false => {
@@ -91,7 +98,14 @@ pub fn emit_attempt(request: &Request) -> Outcome {
     let (builder, original) = (Builder::at_end(function.add_block()), function.add_block());
     Builder::at_end(original).return_value(function.signature().returned().zero());
     let arguments = &function.parameters();
-    let call = Call { builder: &builder, original, arguments, location: None, type_tags: &[] };
+    let call = Call {
+        builder: &builder,
+        original,
+        arguments,
+        location: None,
+        type_tags: &[],
+        written_types: None,
+    };
     let results = emit_region(request, &call)?;
     finish(&builder, &[vec![function.module().int(1).int(1)], results].concat());
     Ok(())

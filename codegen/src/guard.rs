@@ -1,6 +1,7 @@
 //! The code in front of the original loop. It holds only what must be there: the size test, and
 //! the questions about constants that only the caller can answer. The entry checks the rest.
 
+use crate::attributes::describe_writes;
 use crate::emitter::FunctionEmitter;
 use crate::entry::{Request, emit_entry};
 use crate::stub;
@@ -17,6 +18,9 @@ pub const MIN_CONSTANT_WORK: i128 = 2_000;
 /// What LLVM's inliner charges for an instruction.
 const INSTRUCTION_COST: usize = 5;
 
+/// Has `llvm/bridge/late_constants.cpp` ask again whether an argument is a constant.
+const ASKED: &str = "docc-asked";
+
 /// With this convention the entry saves the registers that the original loop still needs, so the
 /// caller does not, on every call, however small.
 const PRESERVE_MOST: u32 = 14;
@@ -30,6 +34,8 @@ pub struct Call<'a> {
     pub location: Option<DebugLocation>,
     /// By alias class, for the guard's loads.
     pub type_tags: &'a [Metadata],
+    /// The type tags of all that the original loop writes, if it all has one.
+    pub written_types: Option<&'a [Metadata]>,
 }
 
 /// Emits the region and its call. The builder is left where the region has run, with these results.
@@ -88,6 +94,10 @@ pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
         entry.set_calling_convention(PRESERVE_MOST);
         outcome.set_calling_convention(PRESERVE_MOST);
     }
+    for (at, _) in (0..).zip(&passed).filter(|&(_, &id)| is_asked_about(sdfg, id)) {
+        outcome.add_call_attribute(AttributeSlot::Argument(at), &Attribute::text(ASKED, ""));
+    }
+    describe_writes(request, outcome, call.written_types);
     builder.require(builder.extract_field(outcome, 0), call.original);
     // Whether a function is inlined can change its bits and its speed, so the guard must not tip that.
     let refund = (guard_size(request) - size_before - 1) * INSTRUCTION_COST;
@@ -96,6 +106,12 @@ pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
         &Attribute::text("call-inline-cost", &format!("-{refund}")),
     );
     Ok((1..=sdfg.results.len() as u32).map(|index| builder.extract_field(outcome, index)).collect())
+}
+
+fn is_asked_about(sdfg: &Sdfg, id: ContainerId) -> bool {
+    let asks =
+        |one: &Assumption| matches!(one, Assumption::Known { values, .. } if values.contains(&id));
+    sdfg.assumptions.iter().any(asks)
 }
 
 /// The parent's instructions, but for those that cost the inliner nothing.

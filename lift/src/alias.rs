@@ -4,9 +4,10 @@
 //! pointers from outside the loop name different objects, and what the types of accesses allow.
 //! `noalias` scopes are not read at all.
 
+use crate::calls::{does_nothing, effects};
 use crate::values::Lifter;
-use docc_llvm::Value;
-use docc_sdfg::AliasClass;
+use docc_llvm::{Host, Metadata, NaturalLoop, Opcode, Value};
+use docc_sdfg::{AliasClass, Effects};
 
 /// Later ones go without facts, as the questions grow with the square.
 const MAX_OBJECTS: usize = 64;
@@ -27,9 +28,14 @@ impl Lifter<'_> {
     pub fn record_alias_facts(&mut self) {
         let function = self.root.header.function();
         let objects = &self.objects[..self.objects.len().min(MAX_OBJECTS)];
+        // LLVM finds these only later, and not at all once a guard has compared their addresses.
+        let named = |&(_, pointer): &(_, Value)| {
+            Some(pointer.underlying_object()).filter(|object| object.is_only_named())
+        };
+        let names: Vec<Option<Value>> = objects.iter().map(named).collect();
         for (index, &(a, first)) in objects.iter().enumerate() {
-            for &(b, second) in &objects[..index] {
-                if !self.host.objects_may_alias(function, first, second) {
+            for (&(b, second), name) in objects[..index].iter().zip(&names) {
+                if *name != names[index] || !self.host.objects_may_alias(function, first, second) {
                     self.sdfg.distinct_objects.insert(a, b);
                 }
             }
@@ -43,4 +49,27 @@ impl Lifter<'_> {
             }
         }
     }
+}
+
+/// The type tags of all that a loop writes, if it all has one. `errno` is not counted.
+pub fn written_types(host: &Host, root: &NaturalLoop) -> Option<Vec<Metadata>> {
+    use Opcode::*;
+    let mut tags = Vec::new();
+    for one in root.blocks.iter().flat_map(|block| block.instructions()) {
+        match one.opcode()? {
+            LLVMStore => {
+                let tag = one.metadata("tbaa")?;
+                tags.extend((!tags.contains(&tag)).then_some(tag));
+            }
+            LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg | LLVMFence => return None,
+            _ if one.is_call() => {
+                let is_hint = one.intrinsic_name().is_some_and(|name| does_nothing(&name));
+                if !is_hint && effects(host, one) > Effects::Errno {
+                    return None;
+                }
+            }
+            _ => {}
+        }
+    }
+    Some(tags)
 }

@@ -87,6 +87,11 @@ pub fn is_in(name: &str, family: &str) -> bool {
     name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+/// Whether an intrinsic only informs the optimiser, of a variable's lifetime or anything else.
+pub fn does_nothing(intrinsic: &str) -> bool {
+    HINTS.iter().chain(&["lifetime"]).any(|name| is_in(intrinsic, name))
+}
+
 pub fn is_tied_to_its_function(intrinsic: &str) -> bool {
     TIED_TO_THE_FUNCTION.iter().any(|family| is_in(intrinsic, family))
 }

@@ -3,7 +3,7 @@
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
 use crate::constants::{
-    Onward, may_fold_equalities, may_fold_last_values, may_fold_repeats, may_fold_zeros,
+    Onward, may_fold_equalities, may_fold_last_stores, may_fold_repeats, may_fold_zeros,
 };
 use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
@@ -30,6 +30,8 @@ pub struct Region {
     /// By alias class, the type tag of the original accesses. The guard's loads stand in the
     /// function beside those, and LLVM moves and folds them alike only if they have it too.
     pub type_tags: Vec<Metadata>,
+    /// The type tags of all that it writes, if it all has one.
+    pub written_types: Option<Vec<Metadata>>,
     /// The jump into the loop. It outlives the splicing of another region in front of this one.
     pub way_in: Value,
     exits: Vec<Block>,
@@ -88,8 +90,12 @@ pub fn lift(
         return Err(Unliftable::TooLarge(format!("{MAX_DEPTH} levels of nested control flow")));
     }
     let way_in = preheader.terminator().expect("a preheader has a branch");
+    let written_types = crate::alias::written_types(host, root);
     let back_edges = innermost_back_edges(flow, root);
-    Ok((sdfg, Region { arguments, type_tags, way_in, exits, shared_allocas, back_edges }))
+    Ok((
+        sdfg,
+        Region { arguments, type_tags, written_types, way_in, exits, shared_allocas, back_edges },
+    ))
 }
 
 fn innermost_back_edges(flow: &ControlFlow, root: &NaturalLoop) -> Vec<Value> {
@@ -115,8 +121,8 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::unsupported(
             "arithmetic on a value that a repeated test makes a constant to clang",
         ))
-    } else if may_fold_last_values(flow, root) {
-        Err(Unliftable::unsupported("arithmetic on a constant that an earlier loop leaves behind"))
+    } else if may_fold_last_stores(flow, root) {
+        Err(Unliftable::unsupported("a loop that leaves a constant in memory for later arithmetic"))
     } else {
         Ok(())
     }

@@ -246,7 +246,7 @@ impl<'a> Lifter<'a> {
                 Some(Opcode::LLVMAlloca) => 0,
                 _ => pointer.readable_bytes(self.host.module()),
             },
-            unescaped: object.is_unescaped(),
+            unescaped: object.is_unescaped() || object.is_only_named(),
             constant: object.is_constant_variable() && !object.is_declaration(),
             may_fold: (object.is(Opcode::LLVMAlloca) || object.is_initialised_static())
                 && (1..=MAX_TABLE_BYTES).contains(&object.readable_bytes(self.host.module())),

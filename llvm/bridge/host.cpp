@@ -47,6 +47,8 @@ void report(Function *F, DILocation *At, StringRef Name, StringRef Message) {
 } // namespace
 
 void registerDivisionHoisting(PassBuilder &PB);
+void registerForwarding(PassBuilder &PB);
+void registerLateConstants(PassBuilder &PB);
 
 extern "C" {
 
@@ -60,6 +62,8 @@ void docc_register_callbacks(PassBuilder &PB) {
         MPM.addPass(DoccPass(Level, false));
       });
   registerDivisionHoisting(PB);
+  registerForwarding(PB);
+  registerLateConstants(PB);
 }
 
 const char *docc_flag(unsigned Index) {

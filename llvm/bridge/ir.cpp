@@ -203,6 +203,27 @@ bool docc_is_unescaped(Value *Object) {
   return isIdentifiedFunctionLocal(Object) && !PointerMayBeCaptured(Object, false);
 }
 
+// Whether every pointer into it is evidently derived from its name, so that no other can reach it.
+bool docc_is_only_named(Value *Object) {
+  constexpr unsigned MaxUses = 500;
+  auto *Variable = dyn_cast<GlobalVariable>(Object);
+  if (!Variable || !Variable->hasLocalLinkage() || Variable->hasSection())
+    return false;
+  unsigned Uses = 0;
+  for (SmallVector<Value *> Open{Variable}; !Open.empty();)
+    for (Use &One : Open.pop_back_val()->uses()) {
+      User *By = One.getUser();
+      // Only a variable's or a field's own address: a chain of offsets could hide the name.
+      bool IsField = isa<GEPOperator>(By) && isa<Constant>(By);
+      bool IsAccess = isa<LoadInst>(By) || (isa<StoreInst>(By) && One.getOperandNo() == 1);
+      if (++Uses > MaxUses || !(IsAccess || (IsField && getUnderlyingObject(By) == Variable)))
+        return false;
+      if (IsField)
+        Open.push_back(By);
+    }
+  return true;
+}
+
 uint64_t docc_readable_bytes(Module *M, Value *V) {
   bool MayBeNull, MayBeFreed;
   uint64_t Bytes = V->getPointerDereferenceableBytes(M->getDataLayout(), MayBeNull, MayBeFreed);

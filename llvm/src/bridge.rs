@@ -106,6 +106,7 @@ unsafe extern "C" {
     ) -> c_int;
     pub fn docc_underlying_object(pointer: Value) -> Value;
     pub fn docc_is_unescaped(object: Value) -> bool;
+    pub fn docc_is_only_named(object: Value) -> bool;
     pub fn docc_readable_bytes(module: LLVMModuleRef, pointer: Value) -> u64;
     pub fn docc_static_alloca_bytes(alloca: Value) -> u64;
     pub fn docc_variable_name(value: Value) -> Text;

@@ -1,7 +1,8 @@
 //! Functions and their basic blocks.
 
 use crate::{
-    DebugFunction, DebugLocation, Module, Opcode, Ty, UNNAMED, Value, bridge, linked, owned_text,
+    DebugFunction, DebugLocation, Metadata, Module, Opcode, Ty, UNNAMED, Value, bridge, linked,
+    owned_text,
 };
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
@@ -26,6 +27,11 @@ impl Function {
 
     pub fn value(self) -> Value {
         self.0
+    }
+
+    pub fn set_metadata(self, name: &str, node: Metadata) {
+        let kind = self.0.metadata_kind(name);
+        ffi!(LLVMGlobalSetMetadata(self.raw(), kind, node.0));
     }
 
     pub fn name(self) -> String {

@@ -254,7 +254,7 @@ impl Value {
         ffi!(bridge::docc_inline_call(self.0))
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    pub(crate) fn metadata_kind(self, name: &str) -> u32 {
         let context = ffi!(LLVMGetValueContext(self.0));
         ffi!(LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32))
     }

@@ -177,6 +177,11 @@ impl Value {
         ffi!(bridge::docc_is_unescaped(self.0))
     }
 
+    /// Whether it is a `static` variable that is only ever read and written by name.
+    pub fn is_only_named(self) -> bool {
+        ffi!(bridge::docc_is_only_named(self.0))
+    }
+
     pub fn readable_bytes(self, module: Module) -> u64 {
         ffi!(bridge::docc_readable_bytes(module.0, self.0))
     }

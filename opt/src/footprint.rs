@@ -97,6 +97,11 @@ impl<'a> Footprint<'a> {
         self.touches(kind, |storage| matches!(storage, Storage::Global { .. }))
     }
 
+    /// Or through any others that are neither arguments nor globals' names.
+    pub fn writes_through_loaded_pointers(&self) -> bool {
+        self.touches(Use::Write, |_| false)
+    }
+
     fn touches(&self, wanted: Use, counts: impl Fn(&Storage) -> bool) -> bool {
         self.uses.iter().filter(|(kind, _)| *kind == wanted).any(|(_, origin)| match origin {
             Origin::Object(id) => counts(self.sdfg.storage(*id)),

@@ -272,13 +272,14 @@ fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome
     let Accepted { sdfg, offloaded, reference, region, start, description } = accepted;
     region.splice(|builder, original| {
         let (arguments, type_tags) = (&region.arguments, &region.type_tags);
+        let written_types = region.written_types.as_deref();
         docc_codegen::emit_region(
             &Request {
                 offloaded: offloaded.as_ref(),
                 reference: reference.as_ref().map_err(|obstacle| *obstacle),
                 ..generator.request(sdfg, copy, description)
             },
-            &Call { builder, original, arguments, location: *start, type_tags },
+            &Call { builder, original, arguments, location: *start, type_tags, written_types },
         )
     })
 }

@@ -8,12 +8,13 @@ mod results;
 mod zeros;
 
 pub use equalities::may_fold_equalities;
-pub use last_values::may_fold_last_values;
+pub use last_values::may_fold_last_stores;
 pub use repeats::may_fold_repeats;
 pub use results::Onward;
 pub use zeros::may_fold_zeros;
 
-use docc_llvm::{Block, Opcode, Value};
+use docc_llvm::{Block, Function, Opcode, Value};
+use docc_sdfg::MathFn;
 use std::collections::HashMap;
 
 /// How many values are looked at in one function. Past that, the answer is yes.
@@ -25,11 +26,22 @@ const MAX_BLOCKS: usize = 8;
 pub fn foldable_operands(instruction: Value) -> Vec<Vec<Value>> {
     let Some(callee) = instruction.called_function() else { return Vec::new() };
     let (name, arguments) = (callee.name(), instruction.call_arguments());
-    match name.trim_start_matches("llvm.") {
-        stem if stem.starts_with("fmuladd") => vec![arguments[..2].to_vec()],
-        stem if stem.starts_with("pow") => arguments.into_iter().map(|one| vec![one]).collect(),
+    let stem = name.trim_start_matches("llvm.").split('.').next().unwrap_or_default();
+    let is_maths = callee.value().is_declaration()
+        && instruction.ty().has_floats()
+        && !arguments.is_empty()
+        && arguments.iter().all(|one| one.ty().has_floats());
+    match MathFn::from_name(stem) {
+        Some(MathFn::FMulAdd) => vec![arguments[..2].to_vec()],
+        _ if stem.starts_with("pow") => arguments.into_iter().map(|one| vec![one]).collect(),
+        // LLVM evaluates `tanhf` as `tanh`, and with the libm of the machine that compiles.
+        None if is_maths && !stem.starts_with("sqrt") => vec![arguments],
         _ => Vec::new(),
     }
+}
+
+pub fn position(function: Function, parameter: Value) -> Option<usize> {
+    function.parameters().iter().position(|&one| one == parameter)
 }
 
 /// Answers for one function. In doubt it says that a value may become a constant.

@@ -1,9 +1,8 @@
 //! LLVM works out some of what a loop leaves behind, such as its counter's last value, and folds that
 //! into the code after it. What a region returns is never a constant.
 
-use super::Constants;
+use super::{Constants, foldable_operands, position};
 use docc_llvm::{Function, Opcode, Value};
-use docc_sdfg::MathFn;
 use std::collections::HashSet;
 
 /// How many values are followed from one result. Past that, the answer is yes.
@@ -45,18 +44,14 @@ impl Onward {
 
     /// Each set of operands that LLVM would evaluate otherwise than the program does.
     fn deciding_operands(&self, user: Value) -> Vec<Vec<Value>> {
-        let Some(callee) = user.called_function().filter(|it| it.value().is_declaration()) else {
-            return Vec::new();
-        };
-        let (name, arguments) = (callee.name(), user.call_arguments());
-        let stem = name.trim_start_matches("llvm.").split('.').next().unwrap_or_default();
-        let is_maths = user.ty().has_floats() && arguments.iter().all(|one| one.ty().has_floats());
-        match MathFn::from_name(stem) {
+        if !user.called_function().is_some_and(|callee| callee.value().is_declaration()) {
+            Vec::new()
+        } else if !self.has_fma && user.intrinsic_name().is_some_and(|it| it.starts_with("fmuladd"))
+        {
             // Unfused, the product is rounded either way, unless the addend is folded with it.
-            Some(MathFn::FMulAdd) if !self.has_fma => vec![arguments],
-            Some(_) => super::foldable_operands(user),
-            None if !is_maths || stem.starts_with("sqrt") => Vec::new(),
-            None => [super::foldable_operands(user), vec![arguments]].concat(),
+            vec![user.call_arguments()]
+        } else {
+            foldable_operands(user)
         }
     }
 
@@ -78,8 +73,7 @@ impl Onward {
             Some(Opcode::LLVMRet) => calls_of(called),
             Some(Opcode::LLVMStore) if user.operand(0) == value => {
                 let object = user.operand(1).underlying_object();
-                let position = function.parameters().iter().position(|&one| one == object);
-                let passed = position.into_iter().flat_map(|at| {
+                let passed = position(function, object).into_iter().flat_map(|at| {
                     calls_of(called)
                         .into_iter()
                         .filter_map(move |call| call.call_arguments().get(at).copied())
@@ -117,14 +111,14 @@ fn calls_of(function: Function) -> Vec<Value> {
 }
 
 /// A variable or a field, as opposed to an element with a computed index.
-fn is_fixed_place(address: Value) -> bool {
+pub(super) fn is_fixed_place(address: Value) -> bool {
     !address.is(Opcode::LLVMGetElementPtr)
         || address.operands()[1..].iter().all(|index| index.is_constant())
             && is_fixed_place(address.operand(0))
 }
 
 /// Those of its fixed places.
-fn loads_from(object: Value) -> Vec<Value> {
+pub(super) fn loads_from(object: Value) -> Vec<Value> {
     let (mut addresses, mut loads) =
         (Vec::from_iter((!object.is_zero()).then_some(object)), Vec::new());
     while let Some(address) = addresses.pop() {

@@ -2,7 +2,7 @@
 //! its call. A region's call would hide from it any that are not literals.
 
 use super::{Summaries, Summary};
-use crate::constants::Constants;
+use crate::constants::{Constants, position};
 use docc_llvm::{Function, Linkage, Opcode, Value};
 use std::cell::Cell;
 
@@ -45,10 +45,6 @@ impl Summaries<'_> {
                 .iter()
                 .any(|set| with_all.include_all(set) && !with_literals.include_all(set))
     }
-}
-
-fn position(function: Function, parameter: Value) -> Option<usize> {
-    function.parameters().iter().position(|&one| one == parameter)
 }
 
 /// Whether a function may get one constant for that parameter from all its callers.

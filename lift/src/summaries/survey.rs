@@ -2,7 +2,7 @@
 
 use super::reach::Reach;
 use super::{Opaque, Range, Summaries, Summary, Touch};
-use crate::calls::{HINTS, effects, is_in, is_tied_to_its_function, memory_node};
+use crate::calls::{does_nothing, effects, is_tied_to_its_function, memory_node};
 use crate::constants::foldable_operands;
 use crate::names::callee_name;
 use crate::pointers::{derived, only_accesses, sources};
@@ -130,7 +130,7 @@ impl Survey<'_> {
     fn call(&mut self, call: Value) -> Result<u64, Opaque> {
         let (intrinsic, arguments) =
             (call.intrinsic_name().unwrap_or_default(), call.call_arguments());
-        if HINTS.iter().chain(&["lifetime"]).any(|name| is_in(&intrinsic, name)) {
+        if does_nothing(&intrinsic) {
             return Ok(0);
         } else if is_tied_to_its_function(&intrinsic) {
             return Err(Opaque::Irregular);

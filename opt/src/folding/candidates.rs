@@ -1,6 +1,6 @@
 //! Sets aside what LLVM could never fold. Mostly, each product has a factor that is plainly data.
 
-use super::peeling::{Definitions, may_cancel};
+use super::definitions::{Definitions, may_cancel};
 use super::{Folding, foldable_operands, reads};
 use crate::Variables;
 use docc_sdfg::{Operation, Sdfg, Tasklet, Type, visit};

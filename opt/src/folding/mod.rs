@@ -7,6 +7,7 @@
 
 mod candidates;
 mod closed_forms;
+mod definitions;
 mod passing;
 mod peeling;
 mod pinning;
@@ -100,7 +101,8 @@ pub fn depends_on_folding(sdfg: &Sdfg) -> bool {
     sdfg.assumptions.iter().any(|assumption| {
         matches!(
             assumption,
-            Assumption::Known { .. } | Assumption::Holds { reason: Reason::NotFolded, .. }
+            Assumption::Known { .. }
+                | Assumption::Holds { reason: Reason::NotFolded | Reason::ResultsNotFolded, .. }
         )
     })
 }

@@ -1,7 +1,7 @@
 //! Shows the analysis what LLVM sees of a loop such as `for (j = i - 4; j <= i + 4; j++)`: unrolled,
 //! it has a constant `j - i`, though `j` is none.
 
-use super::peeling::{Definitions, may_cancel};
+use super::definitions::{Definitions, may_cancel};
 use super::{foldable_operands, unrolling};
 use crate::Variables;
 use crate::rewrite::substituted;

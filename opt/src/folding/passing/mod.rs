@@ -8,7 +8,8 @@
 mod choices;
 mod values;
 
-use super::peeling::{Definitions, Peel, Peeling};
+use super::definitions::Definitions;
+use super::peeling::{Peel, Peeling};
 use super::ways::{Digits, Way, Ways};
 use super::{Foldable, Folding, candidates, closed_forms, unrolling};
 use crate::{Refusal, Variables};

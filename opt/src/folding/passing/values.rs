@@ -2,7 +2,7 @@
 
 use super::{Flow, State, set};
 use crate::Variables;
-use crate::folding::peeling::may_cancel;
+use crate::folding::definitions::may_cancel;
 use crate::folding::ways::{Digits, Ways};
 use crate::folding::{foldable_operands, reads};
 use docc_sdfg::{

@@ -1,0 +1,109 @@
+//! A constant may reach a loop from afar: through a global, from a test, or from the end of an
+//! earlier loop. Each value here is one that LLVM folds to other bits than the processor computes.
+
+use docc_integration::{Checked, Taken, check_c};
+
+const NATIVE: &[&str] = &["-O3", "-march=native", "-mfma"];
+/// Leaves `0.5002f` in `t`, which LLVM learns only by vectorising.
+const RAMP: &str = "FOR(i, 5003) t = i * .0001f, a[i] = b[i] / t;";
+
+/// The kernel is given 5003 as `n`.
+#[track_caller]
+fn check(kernel: &str, flags: &[&str]) -> Checked {
+    let source = format!(
+        r#"#include "check.h"
+        #include <math.h>
+        #define FOR(i, n) for (int i = 0; i < (n); i++)
+        float a[5003], b[5003], c[5003], dt, *to, *from, *volatile hidden;
+        static float own;
+        int steps;
+        static inline void add(int n, float t) {{ FOR(j, n) c[j] += t * .7f + b[j]; }} // add
+        static inline void bend(int n, float t) {{ FOR(j, n) c[j] += coshf(t) * b[j]; }} // bend
+        static inline float ramp(void) {{ float t; {RAMP} return t; }}
+        static inline void step(int n) {{ FOR(j, n) c[j] += dt * .7f + b[j]; }} // step
+        static inline void curve(int n) {{ FOR(j, n) c[j] += coshf(dt) * b[j]; }} // curve
+        static inline void copy(int n) {{ FOR(j, n) to[j] = own * .7f + from[j]; }} // copy
+        static inline void count(int n) {{ FOR(j, n) to[j] = steps * .0001f + from[j]; }} // count
+        __attribute__((noinline)) void kernel(int n) {{ {kernel} }} // kernel
+        int main(void) {{
+          FOR(i, 5003) b[i] = (.5f - i % 97) / opaque(101);
+          hidden = c, to = hidden, from = b;
+          kernel(opaque(5003));
+          REPORT("a", a, 5003); REPORT("c", c, 5003);
+        }}"#
+    );
+    check_c(&source, flags)
+}
+
+#[test]
+fn a_call_is_left_to_clang_if_an_earlier_loop_makes_a_constant_too_late() {
+    for (marker, kernel) in [
+        ("// kernel", format!("float t; {RAMP} FOR(j, n) c[j] += tanhf(t) * b[j];")),
+        ("// kernel", format!("float t; {RAMP} FOR(j, n) c[j] += t * .7f + b[j];")),
+        ("// kernel", "float t = ramp(); FOR(j, n) c[j] += coshf(t) * b[j];".into()),
+        ("// add", format!("float t; {RAMP} add(n, t);")),
+        ("// bend", "bend(n, ramp());".into()),
+    ] {
+        for flags in [NATIVE, &[NATIVE, &["-docc-roundtrip"]].concat()] {
+            check(&kernel, flags).remark(marker, "LateConstant").took(marker, Taken::Neither);
+        }
+    }
+}
+
+#[test]
+fn but_not_if_that_loop_leaves_data() {
+    let kernel = "float t; FOR(i, 5003) t = i * b[7], a[i] = b[i] + t; bend(n, t);";
+    check(kernel, NATIVE).took("// bend", Taken::Optimised);
+}
+
+#[test]
+fn a_loop_that_leaves_a_constant_in_a_global_is_left_to_clang() {
+    let ramp = RAMP.replace(" t", " dt");
+    for later in ["c[0] = dt * .7f + b[35];", "FOR(j, n) c[j] += coshf(dt) * b[j];"] {
+        check(&format!("{ramp} {later}"), NATIVE).says("// kernel", "leaves a constant in memory");
+    }
+}
+
+#[test]
+fn so_is_a_maths_call_whose_argument_a_test_makes_a_constant() {
+    for nest in [
+        "FOR(j, n) if (t == .5002f) c[j] = coshf(t) * b[j];",
+        "FOR(j, n) c[j] = t == .5002f ? coshf(t) * b[j] : b[j];",
+        "FOR(j, n) { if (t != .5002f) continue; c[j] = tanhf(t) * b[j]; }",
+    ] {
+        let kernel = format!("volatile float given = .5002f; float t = given; {nest}");
+        check(&kernel, NATIVE).says("// kernel", "an `==` makes a constant");
+    }
+}
+
+#[test]
+fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
+    // Each first call is too small for the region.
+    for (marker, kernel) in [
+        ("// step", "dt = .5002f; step(n / 400); step(n);"),
+        ("// copy", "own = .5002f; copy(n); to += 100; copy(n / 400);"),
+        ("// count", "steps = 5002; count(n); to += 100; count(n / 400);"),
+    ] {
+        let checked = check(kernel, NATIVE);
+        assert!(!checked.profile_at(marker).is_empty(), "{kernel}");
+    }
+    check("dt = .5002f; curve(n);", NATIVE).fell_back("// curve", "folds its constant");
+}
+
+#[test]
+fn and_so_does_the_code_after_a_region() {
+    let kernel = "dt = .5002f; FOR(j, n) a[j] = sinf(b[j]); step(n); curve(n);";
+    check(kernel, NATIVE).took("// kernel", Taken::Optimised).took("// step", Taken::Optimised);
+}
+
+#[test]
+fn unless_the_region_changes_it() {
+    for change in ["dt = a[j]", "*p = a[j]", "(&dt)[j >> 20] = a[j]", "*(j & 1 ? &dt : c) = a[j]"] {
+        let kernel = format!(
+            "hidden = &dt; float *p = hidden; dt = .5002f; FOR(j, n) a[j] = sinf(b[j]), {change}; step(n);"
+        );
+        let flags = [NATIVE, &["-docc-roundtrip"]].concat();
+        check(&kernel, NATIVE);
+        check(&kernel, &flags).took("// kernel", Taken::Optimised);
+    }
+}
