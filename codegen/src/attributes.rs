@@ -1,10 +1,9 @@
 //! What generated functions take over from their parent, and what they declare of themselves.
 
-use crate::entry::Request;
 use docc_llvm::{
     Access, Attribute, AttributeData, AttributeSlot, Function, Linkage, Metadata, Ty, Value,
 };
-use docc_opt::{Footprint, Use};
+use docc_opt::{Footprint, Use, Written};
 use docc_sdfg::{ContainerId, Effects, Node, Sdfg, Type, visit};
 
 /// Those that say how code is to be compiled, not what this function does.
@@ -126,17 +125,17 @@ pub fn declare_effects(entry: Function, sdfg: &Sdfg, passed: &[ContainerId]) {
 }
 
 /// Tells `llvm/bridge/forwarding.cpp` what LLVM's attributes cannot say of a call of an entry.
-pub fn describe_writes(request: &Request, call: Value, types: Option<&[Metadata]>) {
-    let footprint = Footprint::of(request.offloaded.unwrap_or(request.sdfg));
-    let is_opaque = request.last_plugin.borrow().is_some() || footprint.effects.is_opaque();
-    let reach = match (is_opaque, footprint.writes_through_loaded_pointers()) {
-        (true, _) => "anything",
-        (false, true) => "pointed-to",
-        (false, false) => "named",
+pub fn describe_writes(call: Value, written: Written, types: Option<&[Metadata]>) {
+    let reach = match written {
+        Written::Named => "named",
+        Written::PointedTo => "pointed-to",
+        Written::Anything => "anything",
     };
     call.add_call_attribute(AttributeSlot::Function, &Attribute::text("docc-writes", reach));
     // On the entry, since LLVM drops a call's metadata when it removes an argument.
-    if let Some((entry, types)) = call.called_function().zip(types).filter(|_| !is_opaque) {
-        entry.set_metadata("docc.written", request.parent.module().metadata_node(types));
+    if let Some((entry, types)) =
+        call.called_function().zip(types).filter(|_| written != Written::Anything)
+    {
+        entry.set_metadata("docc.types", entry.module().metadata_node(types));
     }
 }

@@ -75,6 +75,7 @@ pub fn emit_function(request: &Request) -> Outcome {
                     arguments,
                     location,
                     type_tags: &[],
+                    written: docc_opt::Written::Anything,
                     written_types: None,
                 },
             )?
@@ -104,6 +105,7 @@ pub fn emit_attempt(request: &Request) -> Outcome {
         arguments,
         location: None,
         type_tags: &[],
+        written: docc_opt::Written::Anything,
         written_types: None,
     };
     let results = emit_region(request, &call)?;

@@ -8,7 +8,7 @@ use crate::stub;
 use docc_llvm::{
     Attribute, AttributeSlot, Block, Builder, DebugLocation, IntPredicate, Metadata, Opcode, Value,
 };
-use docc_opt::Variables;
+use docc_opt::{Variables, Written};
 use docc_plugin::{Emitter, Outcome};
 use docc_sdfg::{Assumption, ContainerId, Expr, Reason, Sdfg, Storage, visit};
 
@@ -34,6 +34,7 @@ pub struct Call<'a> {
     pub location: Option<DebugLocation>,
     /// By alias class, for the guard's loads.
     pub type_tags: &'a [Metadata],
+    pub written: Written,
     /// The type tags of all that the original loop writes, if it all has one.
     pub written_types: Option<&'a [Metadata]>,
 }
@@ -97,7 +98,10 @@ pub fn emit_region(request: &Request, call: &Call) -> Outcome<Vec<Value>> {
     for (at, _) in (0..).zip(&passed).filter(|&(_, &id)| is_asked_about(sdfg, id)) {
         outcome.add_call_attribute(AttributeSlot::Argument(at), &Attribute::text(ASKED, ""));
     }
-    describe_writes(request, outcome, call.written_types);
+    // What a plugin emits may write anything.
+    let written =
+        if request.last_plugin.borrow().is_some() { Written::Anything } else { call.written };
+    describe_writes(outcome, written, call.written_types);
     builder.require(builder.extract_field(outcome, 0), call.original);
     // Whether a function is inlined can change its bits and its speed, so the guard must not tip that.
     let refund = (guard_size(request) - size_before - 1) * INSTRUCTION_COST;

@@ -1,7 +1,8 @@
 //! A constant may reach a loop from afar: through a global, from a test, or from the end of an
 //! earlier loop. Each value here is one that LLVM folds to other bits than the processor computes.
 
-use docc_integration::{Checked, Taken, check_c};
+use docc_integration::{Checked, Compiler, Language, Taken, check_c};
+use std::process::Command;
 
 const NATIVE: &[&str] = &["-O3", "-march=native", "-mfma"];
 /// Leaves `0.5002f` in `t`, which LLVM learns only by vectorising.
@@ -17,6 +18,11 @@ fn check(kernel: &str, flags: &[&str]) -> Checked {
         float a[5003], b[5003], c[5003], dt, *to, *from, *volatile hidden;
         static float own;
         int steps;
+        struct settings {{ float dt, nu; int more[9]; }} now;
+        static const struct settings defaults = {{.5002f, .7f}};
+        __attribute__((noinline)) static float square(float x) {{ return x * x; }}
+        __attribute__((noinline)) static void note(int j) {{ a[j] = b[j], dt = j; }}
+        static inline void blend(int n) {{ FOR(j, n) c[j] += now.dt * now.nu + b[j]; }} // blend
         static inline void add(int n, float t) {{ FOR(j, n) c[j] += t * .7f + b[j]; }} // add
         static inline void bend(int n, float t) {{ FOR(j, n) c[j] += coshf(t) * b[j]; }} // bend
         static inline float ramp(void) {{ float t; {RAMP} return t; }}
@@ -36,10 +42,16 @@ fn check(kernel: &str, flags: &[&str]) -> Checked {
 }
 
 #[test]
+fn a_loop_is_left_to_clang_if_an_earlier_one_leaves_it_a_constant() {
+    for value in ["tanhf(t) * b[j]", "t * .7f + b[j]"] {
+        let kernel = format!("float t; {RAMP} FOR(j, n) c[j] += {value};");
+        check(&kernel, NATIVE).says("// kernel", "an earlier loop leaves behind");
+    }
+}
+
+#[test]
 fn a_call_is_left_to_clang_if_an_earlier_loop_makes_a_constant_too_late() {
     for (marker, kernel) in [
-        ("// kernel", format!("float t; {RAMP} FOR(j, n) c[j] += tanhf(t) * b[j];")),
-        ("// kernel", format!("float t; {RAMP} FOR(j, n) c[j] += t * .7f + b[j];")),
         ("// kernel", "float t = ramp(); FOR(j, n) c[j] += coshf(t) * b[j];".into()),
         ("// add", format!("float t; {RAMP} add(n, t);")),
         ("// bend", "bend(n, ramp());".into()),
@@ -78,9 +90,10 @@ fn so_is_a_maths_call_whose_argument_a_test_makes_a_constant() {
 
 #[test]
 fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
-    // Each first call is too small for the region.
+    // One call of each is too small for the region.
     for (marker, kernel) in [
         ("// step", "dt = .5002f; step(n / 400); step(n);"),
+        ("// blend", "now = defaults; blend(n / 400); blend(n);"),
         ("// copy", "own = .5002f; copy(n); to += 100; copy(n / 400);"),
         ("// count", "steps = 5002; count(n); to += 100; count(n / 400);"),
     ] {
@@ -92,13 +105,26 @@ fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
 
 #[test]
 fn and_so_does_the_code_after_a_region() {
-    let kernel = "dt = .5002f; FOR(j, n) a[j] = sinf(b[j]); step(n); curve(n);";
-    check(kernel, NATIVE).took("// kernel", Taken::Optimised).took("// step", Taken::Optimised);
+    for function in ["sinf", "square"] {
+        let kernel = format!("dt = .5002f; FOR(j, n) a[j] = {function}(b[j]); step(n); curve(n);");
+        check(&kernel, NATIVE)
+            .took("// kernel", Taken::Optimised)
+            .took("// step", Taken::Optimised);
+    }
+}
+
+#[test]
+fn but_only_as_far_back_as_clang_looks() {
+    let stores: String = (0..130).map(|at| format!("a[{at}] = b[{}];", 3 * at)).collect();
+    let kernel = format!("dt = .5002f; FOR(j, n) c[j] = sinf(b[j]); {stores} step(n);");
+    check(&kernel, NATIVE).took("// step", Taken::Optimised);
 }
 
 #[test]
 fn unless_the_region_changes_it() {
-    for change in ["dt = a[j]", "*p = a[j]", "(&dt)[j >> 20] = a[j]", "*(j & 1 ? &dt : c) = a[j]"] {
+    for change in
+        ["dt = a[j]", "*p = a[j]", "note(j)", "(&dt)[j >> 20] = a[j]", "*(j & 1 ? &dt : c) = a[j]"]
+    {
         let kernel = format!(
             "hidden = &dt; float *p = hidden; dt = .5002f; FOR(j, n) a[j] = sinf(b[j]), {change}; step(n);"
         );
@@ -106,4 +132,32 @@ fn unless_the_region_changes_it() {
         check(&kernel, NATIVE);
         check(&kernel, &flags).took("// kernel", Taken::Optimised);
     }
+}
+
+#[test]
+fn a_second_compilation_does_not_take_a_result_for_the_flag() {
+    let source = r#"#include <stdio.h>
+        double a[8000], b[8000];
+        volatile int size = 6000;
+        __attribute__((noinline)) double kernel(int n) {
+          int i = 0;
+          _Bool bad;
+          a[5] = 1;
+          do a[i] = b[i] + 2, bad = b[i] > 5; while (++i < n && !bad);
+          return bad ? puts("bad") : a[5];
+        }
+        int main(void) { printf("%g\n", kernel(size)); }"#;
+    let scratch = tempfile::tempdir().unwrap();
+    std::fs::write(scratch.path().join("twice.c"), source).unwrap();
+    let run = |command: &mut Command| {
+        let output = command.current_dir(&scratch).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        output
+    };
+    let docc = |flags: &str| run(Compiler::Docc.command(Language::C).args(flags.split(' ')));
+    docc("-O2 -docc-roundtrip -c -emit-llvm twice.c");
+    docc("-O2 twice.bc -o twice");
+    let output = run(Command::new(scratch.path().join("twice")).env("DOCC_PROFILE", "1"));
+    assert_eq!(output.stdout, b"2\n");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("optimised, calls"), "{output:?}");
 }

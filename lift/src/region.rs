@@ -3,7 +3,8 @@
 use crate::allocations::{is_for_lack_of_memory, local_allocations};
 use crate::cold::{self, cold_exits};
 use crate::constants::{
-    Onward, may_fold_equalities, may_fold_last_stores, may_fold_repeats, may_fold_zeros,
+    Onward, may_fold_equalities, may_fold_last_stores, may_fold_last_values, may_fold_repeats,
+    may_fold_zeros,
 };
 use crate::pragmas::{may_share_locals, vouches_for};
 use crate::refusal::{Lifted, Unliftable};
@@ -121,6 +122,8 @@ fn check_loop(flow: &ControlFlow, root: &NaturalLoop) -> Lifted<()> {
         Err(Unliftable::unsupported(
             "arithmetic on a value that a repeated test makes a constant to clang",
         ))
+    } else if may_fold_last_values(flow, root) {
+        Err(Unliftable::unsupported("arithmetic on a constant that an earlier loop leaves behind"))
     } else if may_fold_last_stores(flow, root) {
         Err(Unliftable::unsupported("a loop that leaves a constant in memory for later arithmetic"))
     } else {

@@ -6,9 +6,11 @@
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/VNCoercion.h"
 
 using namespace llvm;
 
@@ -17,13 +19,15 @@ extern "C" bool docc_is_only_named(Value *Object);
 namespace {
 
 // On the call of an entry, and on the entry. See `codegen/src/attributes.rs`.
-constexpr StringRef Writes = "docc-writes", WrittenTypes = "docc.written";
+constexpr StringRef Reach = "docc-writes", WrittenTypes = "docc.types";
 // How many instructions are looked at in one function.
 constexpr unsigned MaxSteps = 100000;
+// LLVM looks past so many writes for a load's value, and to find more would round differently too.
+constexpr unsigned MaxWrites = 100;
 
 bool isEntry(const Instruction &I) {
   auto *Call = dyn_cast<CallInst>(&I);
-  return Call && Call->getCalledFunction() && Call->getAttributes().hasFnAttr(Writes);
+  return Call && Call->getCalledFunction() && Call->getAttributes().hasFnAttr(Reach);
 }
 
 // An object, and a constant distance from it.
@@ -34,6 +38,22 @@ Place placeOf(const Instruction &Access) {
   const Value *Address = getLoadStorePointerOperand(&Access);
   const Value *Base = GetPointerBaseWithConstantOffset(Address, Offset, Access.getDataLayout());
   return {Base, Offset};
+}
+
+// What the load would read just after `I`, if `I` sets it whole.
+Value *setBy(Instruction &I, LoadInst &Load) {
+  if (auto *Store = dyn_cast<StoreInst>(&I)) {
+    Value *V = Store->getValueOperand();
+    bool Fits = Store->isSimple() && V->getType() == Load.getType() && placeOf(I) == placeOf(Load);
+    return Fits ? V : nullptr;
+  }
+  auto *Copy = dyn_cast<MemIntrinsic>(&I);
+  if (!Copy || Copy->isVolatile())
+    return nullptr;
+  using namespace VNCoercion;
+  const DataLayout &Layout = Load.getDataLayout();
+  int Offset = analyzeLoadFromClobberingMemInst(Load.getType(), Load.getPointerOperand(), Copy, Layout);
+  return Offset < 0 ? nullptr : getConstantMemInstValueForLoad(Copy, Offset, Load.getType(), Layout);
 }
 
 // The entry that has declined if `Condition` has that value. LLVM merges its test with others.
@@ -47,7 +67,6 @@ const Value *declinedIf(const Value *Condition, bool Holds, unsigned Depth = 4) 
     const Value *First = declinedIf(A, Holds, Depth - 1);
     return First ? First : declinedIf(B, Holds, Depth - 1);
   }
-  // LLVM drops the fields that no call uses. The flag is used, and so stays the first.
   if (match(Condition, m_ExtractValue<0>(m_Value(A))))
     Condition = A;
   auto *Call = dyn_cast<Instruction>(Condition);
@@ -88,6 +107,7 @@ public:
     MemoryLocation Read = MemoryLocation::get(&Load);
     Value *Stored = nullptr;
     bool HasPassedEntry = false;
+    unsigned Writes = 0;
     SmallPtrSet<const Value *, 32> Passed;
     DenseSet<std::pair<Instruction *, const Value *>> Seen;
     // Where to go back from, and the entry that has declined on the way there.
@@ -98,14 +118,15 @@ public:
       for (; I; I = I->getPrevNode()) {
         if (++Steps > MaxSteps || I == At.first)
           return nullptr;
-        if (auto *Store = dyn_cast<StoreInst>(I); Store && placeOf(*Store) == At) {
-          Value *V = Store->getValueOperand();
-          if (!Store->isSimple() || V->getType() != Load.getType() || (Stored && Stored != V))
+        if (Value *V = setBy(*I, Load)) {
+          if (Stored && Stored != V)
             return nullptr;
           Stored = V;
           break;
         }
-        Passed.insert(I);
+        bool IsNew = Passed.insert(I).second;
+        if (IsNew && I->mayWriteToMemory() && !isEntry(*I) && ++Writes >= MaxWrites)
+          return nullptr;
         if (!isModSet(AA.getModRefInfo(I, Read)))
           continue;
         if (!isEntry(*I))
@@ -162,10 +183,10 @@ private:
 
   // Whether a pointer that the entry writes through may lead to the object.
   bool mayPointTo(const CallInst &Entry, const GlobalVariable *Object) {
-    StringRef Reach = Entry.getAttributes().getFnAttr(Writes).getValueAsString();
-    if (Reach != "anything" && docc_is_only_named(const_cast<GlobalVariable *>(Object)))
+    StringRef How = Entry.getAttributes().getFnAttr(Reach).getValueAsString();
+    if (How != "anything" && docc_is_only_named(const_cast<GlobalVariable *>(Object)))
       return false;
-    return Reach != "named" || any_of(Entry.args(), [&](const Use &Argument) {
+    return How != "named" || any_of(Entry.args(), [&](const Use &Argument) {
       return Argument->getType()->isPointerTy() &&
              !Entry.onlyReadsMemory(Argument.getOperandNo()) && !AA.isNoAlias(Argument, Object);
     });
@@ -183,18 +204,20 @@ struct ForwardPastEntries : PassInfoMixin<ForwardPastEntries> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM) {
     if (none_of(instructions(F), isEntry))
       return PreservedAnalyses::all();
-    DenseSet<Place> Set;
+    SmallPtrSet<const Value *, 16> Set;
     SmallVector<LoadInst *> Loads;
     for (Instruction &I : instructions(F)) {
       if (isa<StoreInst>(I))
-        Set.insert(placeOf(I));
+        Set.insert(placeOf(I).first);
+      else if (auto *Copy = dyn_cast<MemIntrinsic>(&I))
+        Set.insert(Copy->getDest()->stripInBoundsConstantOffsets());
       else if (auto *Load = dyn_cast<LoadInst>(&I); Load && Load->isSimple())
         Loads.push_back(Load);
     }
     Search Back(FAM.getResult<AAManager>(F), FAM.getResult<TypeBasedAA>(F));
     bool Changed = false;
     for (LoadInst *Load : Loads) {
-      if (Load->getType()->isPointerTy() || !Set.contains(placeOf(*Load)))
+      if (Load->getType()->isPointerTy() || !Set.contains(placeOf(*Load).first))
         continue;
       if (Value *Stored = Back.storedFor(*Load)) {
         Load->replaceAllUsesWith(Stored);
@@ -206,9 +229,28 @@ struct ForwardPastEntries : PassInfoMixin<ForwardPastEntries> {
   }
 };
 
+// LLVM has now dropped the results that are unused, so the first may no longer be the flag. That
+// would mislead a second run over the same code, as in a linker.
+struct ForgetEntries : PassInfoMixin<ForgetEntries> {
+  static StringRef name() { return "docc-forget-entries"; }
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    for (Function &F : M) {
+      F.setMetadata(WrittenTypes, nullptr);
+      for (Instruction &I : instructions(F))
+        if (isEntry(I))
+          cast<CallInst>(I).removeFnAttr(Reach);
+    }
+    return PreservedAnalyses::all();
+  }
+};
+
 } // namespace
 
 void registerForwarding(PassBuilder &PB) {
   PB.registerPeepholeEPCallback(
       [](FunctionPassManager &FPM, OptimizationLevel) { FPM.addPass(ForwardPastEntries()); });
+  PB.registerOptimizerEarlyEPCallback([](ModulePassManager &MPM, OptimizationLevel,
+                                         ThinOrFullLTOPhase) { MPM.addPass(ForgetEntries()); });
 }

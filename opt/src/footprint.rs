@@ -14,6 +14,16 @@ pub enum Use {
     Capture,
 }
 
+/// What an SDFG may write.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    /// What its arguments point to, and the globals that it names.
+    Named,
+    /// Also whatever a pointer in memory points to.
+    PointedTo,
+    Anything,
+}
+
 pub struct Footprint<'a> {
     sdfg: &'a Sdfg,
     origins: Origins<'a>,
@@ -97,9 +107,12 @@ impl<'a> Footprint<'a> {
         self.touches(kind, |storage| matches!(storage, Storage::Global { .. }))
     }
 
-    /// Or through any others that are neither arguments nor globals' names.
-    pub fn writes_through_loaded_pointers(&self) -> bool {
-        self.touches(Use::Write, |_| false)
+    pub fn written(&self) -> Written {
+        match (self.effects.is_opaque(), self.touches(Use::Write, |_| false)) {
+            (true, _) => Written::Anything,
+            (false, true) => Written::PointedTo,
+            (false, false) => Written::Named,
+        }
     }
 
     fn touches(&self, wanted: Use, counts: impl Fn(&Storage) -> bool) -> bool {

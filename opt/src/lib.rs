@@ -43,7 +43,7 @@ pub use extrema::recognise_extrema;
 pub use folding::{
     depends_on_folding, follow_and_pin_folding, follow_constant_folding, leaves_literals_to_fold,
 };
-pub use footprint::{Footprint, Use};
+pub use footprint::{Footprint, Use, Written};
 pub use loaded_bounds::raise_hopefully;
 pub use overlap::{
     separate_looking_ahead, separate_objects, separate_objects_and_rows, separate_without_in_place,

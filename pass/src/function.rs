@@ -8,6 +8,7 @@ use crate::session::Session;
 use docc_codegen::{Call, Description, Request};
 use docc_lift::{Form, Region, Summaries, Triage, Twin, Unliftable};
 use docc_llvm::{ControlFlow, DebugLocation, Function, Host, NaturalLoop, Value};
+use docc_opt::{Footprint, Written};
 use docc_plugin::{Improvement, Outcome, PLAIN_TRANSFERS};
 use docc_sdfg::Sdfg;
 
@@ -26,6 +27,7 @@ struct Accepted {
     sdfg: Sdfg,
     offloaded: Option<Sdfg>,
     reference: Result<Sdfg, &'static str>,
+    written: Written,
     region: Region,
     start: Option<DebugLocation>,
     description: Description,
@@ -255,21 +257,27 @@ impl Job<'_> {
         };
         let start = candidate.start;
         let description = describe(self.original, start, number, offload::summary(&scheduled));
-        let analysed = environment.analysed.take().expect("the stages have run");
+        let mut analysed = environment.analysed.take().expect("the stages have run");
         if let Some(recorder) = &self.session.settings.recorder {
             recorder.add_region(self.original, start, &description, [&analysed, &sdfg]);
         }
+        docc_opt::rows::load_row_pointers(&mut analysed);
+        // Here its calls still have their summaries.
+        let written = Footprint::of(&analysed).written();
         let reference = match self.session.settings.roundtrip {
             true => Err("it is not scheduled"),
             false => pipeline::reference(analysed),
         };
         let Scheduled { verdict, offloaded } = scheduled;
-        Ok((Some(Accepted { sdfg, offloaded, reference, region, start, description }), verdict))
+        Ok((
+            Some(Accepted { sdfg, offloaded, reference, written, region, start, description }),
+            verdict,
+        ))
     }
 }
 
 fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome {
-    let Accepted { sdfg, offloaded, reference, region, start, description } = accepted;
+    let Accepted { sdfg, offloaded, reference, written, region, start, description } = accepted;
     region.splice(|builder, original| {
         let (arguments, type_tags) = (&region.arguments, &region.type_tags);
         let written_types = region.written_types.as_deref();
@@ -279,7 +287,15 @@ fn insert(generator: &Generator, copy: Function, accepted: &Accepted) -> Outcome
                 reference: reference.as_ref().map_err(|obstacle| *obstacle),
                 ..generator.request(sdfg, copy, description)
             },
-            &Call { builder, original, arguments, location: *start, type_tags, written_types },
+            &Call {
+                builder,
+                original,
+                arguments,
+                location: *start,
+                type_tags,
+                written: *written,
+                written_types,
+            },
         )
     })
 }

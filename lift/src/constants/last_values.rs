@@ -1,35 +1,42 @@
-//! The last `t = i * 0.1` of a loop of constant length is a constant once LLVM has vectorised it and
-//! unrolled what is left over. If `t` is a global, it is no result of a region, but still reaches
-//! the code after it.
+//! The last `x = i * 0.1` of an earlier loop is a constant once LLVM has vectorised that loop and
+//! unrolled what is left over. By then a guard has been told that it is none. A later pass asks
+//! again, but too late for the records, and not where ThinLTO vectorises in the linker.
 
 use super::Constants;
 use super::equalities::changes_folding;
-use super::results::{is_fixed_place, loads_from};
+use crate::cold::exits;
 use docc_llvm::{ControlFlow, NaturalLoop, Opcode, Value};
 
-pub fn may_fold_last_stores(flow: &ControlFlow, root: &NaturalLoop) -> bool {
-    let is_counter = |value: Value| {
-        value.is(Opcode::LLVMPHI) && value.block() == Some(root.header) && !value.ty().has_floats()
+pub fn may_fold_last_values(flow: &ControlFlow, root: &NaturalLoop) -> bool {
+    let instructions = || root.blocks.iter().flat_map(|block| block.instructions());
+    let is_earlier = |one: &&NaturalLoop| {
+        flow.position(one.header) < flow.position(root.header) && !flow.contains(one, root.header)
     };
-    let mut counted = Constants::given(|value: Value| is_counter(value).then_some(true));
-    let test = root.header.terminator().filter(|_| root.header.successors().len() > 1);
-    if !test.is_some_and(|test| counted.include(test.operand(0))) {
-        return false;
-    }
-    let is_later = |one: &Value| {
-        one.block().is_some_and(|block| {
-            block.function() == root.header.function()
-                && flow.position(block) > flow.position(root.header)
-                && !flow.contains(root, block)
+    instructions().any(|one| !super::foldable_operands(one).is_empty())
+        && flow.loops.iter().filter(is_earlier).any(|earlier| {
+            let mut left = exits(flow, earlier).into_iter().flat_map(|exit| exit.phis());
+            left.any(|phi| {
+                follows_counter(flow, earlier, phi) && changes_folding(phi, instructions())
+            })
         })
+}
+
+/// Whether each iteration computes it afresh, and from no data.
+fn follows_counter(flow: &ControlFlow, earlier: &NaturalLoop, left: Value) -> bool {
+    let [(kept, _)] = left.incoming()[..] else { return false };
+    let is_inside = |value: Value| value.block().is_some_and(|block| flow.contains(earlier, block));
+    let is_carried =
+        |value: Value| value.is(Opcode::LLVMPHI) && value.block() == Some(earlier.header);
+    let last = match is_carried(kept) {
+        true => kept.incoming().into_iter().map(|(value, _)| value).find(|&one| is_inside(one)),
+        // An integer that a `do` loop leaves is its counter, which LLVM works out in time.
+        false => Some(kept).filter(|one| one.ty().has_floats()),
     };
-    let later = || root.header.function().instructions().filter(is_later);
-    let instructions = root.blocks.iter().flat_map(|block| block.instructions());
-    instructions.filter(|one| one.is(Opcode::LLVMStore)).any(|store| {
-        let (value, place) = (store.operand(0), store.operand(1));
-        let is_folded = |load: Value| load.operand(0) == place && changes_folding(load, later());
-        is_fixed_place(place)
-            && counted.include(value)
-            && loads_from(place.underlying_object()).into_iter().filter(is_later).any(is_folded)
+    let mut constants = Constants::given(|value: Value| match is_carried(value) {
+        true => Some(value != kept && !value.ty().has_floats()),
+        false => value.opcode().is_none().then_some(true),
+    });
+    last.is_some_and(|last| {
+        !last.is(Opcode::LLVMPHI) && !last.is(Opcode::LLVMSelect) && constants.include(last)
     })
 }

@@ -2,13 +2,15 @@
 //! `pow` of one into other operations, so a region must not learn more or less than the original.
 
 mod equalities;
+mod last_stores;
 mod last_values;
 mod repeats;
 mod results;
 mod zeros;
 
 pub use equalities::may_fold_equalities;
-pub use last_values::may_fold_last_stores;
+pub use last_stores::may_fold_last_stores;
+pub use last_values::may_fold_last_values;
 pub use repeats::may_fold_repeats;
 pub use results::Onward;
 pub use zeros::may_fold_zeros;

@@ -3,7 +3,8 @@
 use super::calls;
 use docc_sdfg::{LibraryNode, Operation, Sdfg, visit};
 
-/// From the region as it was before scheduling. Fails if its effects could not be undone.
+/// From the region as it was before scheduling, with its rows' pointers loaded.
+/// Fails if its effects could not be undone.
 pub fn reference(mut sdfg: Sdfg) -> Result<Sdfg, &'static str> {
     let is_foreign = |operation: &Operation| {
         let codes = [LibraryNode::COPY, LibraryNode::FILL];
@@ -21,7 +22,6 @@ pub fn reference(mut sdfg: Sdfg) -> Result<Sdfg, &'static str> {
     }
     // The optimised code may rest on these. What checks it must not.
     sdfg.disjoint_classes = Default::default();
-    docc_opt::rows::load_row_pointers(&mut sdfg);
     calls::lower(&mut sdfg).map_err(|_| "a call in it cannot be repeated")?;
     docc_opt::remove_dead_code(&mut sdfg);
     Ok(sdfg)
