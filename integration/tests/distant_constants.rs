@@ -29,6 +29,7 @@ fn check(kernel: &str, flags: &[&str]) -> Checked {
         static inline void step(int n) {{ FOR(j, n) c[j] += dt * .7f + b[j]; }} // step
         static inline void curve(int n) {{ FOR(j, n) c[j] += coshf(dt) * b[j]; }} // curve
         static inline void copy(int n) {{ FOR(j, n) to[j] = own * .7f + from[j]; }} // copy
+        static inline void spread(int n) {{ FOR(j, n) to[j] = dt * .7f + from[j]; }} // spread
         static inline void count(int n) {{ FOR(j, n) to[j] = steps * .0001f + from[j]; }} // count
         __attribute__((noinline)) void kernel(int n) {{ {kernel} }} // kernel
         int main(void) {{
@@ -101,6 +102,13 @@ fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
         assert!(!checked.profile_at(marker).is_empty(), "{kernel}");
     }
     check("dt = .5002f; curve(n);", NATIVE).fell_back("// curve", "folds its constant");
+}
+
+#[test]
+fn even_if_only_a_global_pointers_value_shows_that_it_stays() {
+    let kernel =
+        "to = calloc(n, sizeof *to); dt = .5002f; spread(n / 100); FOR(j, 50) c[j] = to[j];";
+    check(kernel, NATIVE).remark("// spread", "Parallel");
 }
 
 #[test]

@@ -214,10 +214,13 @@ struct ForwardPastEntries : PassInfoMixin<ForwardPastEntries> {
       else if (auto *Load = dyn_cast<LoadInst>(&I); Load && Load->isSimple())
         Loads.push_back(Load);
     }
+    // Where a pointer leads may be what shows that a loop leaves a number alone.
+    std::stable_partition(Loads.begin(), Loads.end(),
+                          [](LoadInst *Load) { return Load->getType()->isPointerTy(); });
     Search Back(FAM.getResult<AAManager>(F), FAM.getResult<TypeBasedAA>(F));
     bool Changed = false;
     for (LoadInst *Load : Loads) {
-      if (Load->getType()->isPointerTy() || !Set.contains(placeOf(*Load).first))
+      if (!Set.contains(placeOf(*Load).first))
         continue;
       if (Value *Stored = Back.storedFor(*Load)) {
         Load->replaceAllUsesWith(Stored);
