@@ -154,7 +154,13 @@ fn a_loop_is_left_to_clang_if_later_code_folds_what_it_leaves_behind() {
 }
 
 #[test]
-fn so_is_a_call_that_makes_the_result_a_constant() {
+fn so_is_a_later_loop_that_would_learn_of_it_too_late() {
+    let nest = "float x; FOR(i, 5003) x = i * .1f, a[i] = b[i] / x; FOR(i, n) FOR(j, 39) c[i][j] += x * .7f;";
+    check(&[nest], NATIVE).says("// nest 0.", "an earlier loop leaves behind");
+}
+
+#[test]
+fn and_so_is_a_call_that_makes_the_result_a_constant() {
     for (marker, call) in
         [("// count", "scale(count(#));"), ("// tell", "int k; tell(#, &k); scale(k);")]
     {
