@@ -42,11 +42,32 @@ fn check(kernel: &str, flags: &[&str]) -> Checked {
     check_c(&source, flags)
 }
 
+/// Asserts that the original ran in one of the compared runs, and the region in another.
+#[track_caller]
+fn check_both_ways(kernel: &str, marker: &str) {
+    let checked = check(kernel, NATIVE);
+    checked.took(marker, Taken::Optimised);
+    let line = checked.source.line_of(marker).unwrap();
+    let mut unforced =
+        checked.executable.run().threads(2).profiled().output().unwrap().profile().unwrap();
+    unforced.retain(|entry| entry.location.as_ref().is_some_and(|at| at.line == line));
+    assert_eq!(Taken::of(&unforced), Taken::Original, "{kernel}");
+}
+
 #[test]
 fn a_loop_is_left_to_clang_if_an_earlier_one_leaves_it_a_constant() {
     for value in ["tanhf(t) * b[j]", "t * .7f + b[j]"] {
         let kernel = format!("float t; {RAMP} FOR(j, n) c[j] += {value};");
         check(&kernel, NATIVE).says("// kernel", "an earlier loop leaves behind");
+    }
+}
+
+#[test]
+fn even_if_thin_lto_leaves_the_vectorising_to_the_linker() {
+    let flags = [NATIVE, &["-flto=thin"]].concat();
+    for value in ["tanhf(t) * b[j]", "t * .7f + b[j]"] {
+        let kernel = format!("float t; {RAMP} FOR(j, n) c[j] += {value};");
+        check(&kernel, &flags).says("// kernel", "an earlier loop leaves behind");
     }
 }
 
@@ -91,15 +112,13 @@ fn so_is_a_maths_call_whose_argument_a_test_makes_a_constant() {
 
 #[test]
 fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
-    // One call of each is too small for the region.
     for (marker, kernel) in [
         ("// step", "dt = .5002f; step(n / 400); step(n);"),
         ("// blend", "now = defaults; blend(n / 400); blend(n);"),
-        ("// copy", "own = .5002f; copy(n); to += 100; copy(n / 400);"),
-        ("// count", "steps = 5002; count(n); to += 100; count(n / 400);"),
+        ("// copy", "own = .5002f; copy(n - 100); to += n - 100; copy(n / 400);"),
+        ("// count", "steps = 5002; count(n - 100); to += n - 100; count(n / 400);"),
     ] {
-        let checked = check(kernel, NATIVE);
-        assert!(!checked.profile_at(marker).is_empty(), "{kernel}");
+        check_both_ways(kernel, marker);
     }
     check("dt = .5002f; curve(n);", NATIVE).fell_back("// curve", "folds its constant");
 }
@@ -108,7 +127,7 @@ fn the_original_loop_still_knows_a_global_that_its_caller_has_set() {
 fn even_if_only_a_global_pointers_value_shows_that_it_stays() {
     let kernel =
         "to = calloc(n, sizeof *to); dt = .5002f; spread(n / 100); FOR(j, 50) c[j] = to[j];";
-    check(kernel, NATIVE).remark("// spread", "Parallel");
+    check_both_ways(kernel, "// spread");
 }
 
 #[test]
