@@ -23,6 +23,9 @@ pub struct Options {
     /// Take Csmith's programs in place of our own
     #[arg(long, conflicts_with_all = ["gpu", "tenstorrent"])]
     csmith: bool,
+    /// Take whole programs, in which `main` chooses settings for the loops that it calls
+    #[arg(long, conflicts_with_all = ["gpu", "tenstorrent", "csmith"])]
+    simulations: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -37,6 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
         (true, _) => fuzz::Target::Gpu,
         (_, true) => fuzz::Target::Tenstorrent,
         _ if options.csmith => fuzz::Target::Csmith,
+        _ if options.simulations => fuzz::Target::Simulations,
         _ => fuzz::Target::Host,
     };
     let keep_dir = layout::target_dir().join("fuzz");

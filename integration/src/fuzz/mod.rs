@@ -7,6 +7,8 @@ mod dice;
 mod generate;
 mod idioms;
 mod irregular;
+mod simulations;
+mod spelling;
 mod summary;
 mod techniques;
 mod trial;
@@ -33,6 +35,8 @@ pub enum Target {
     Host,
     /// The host, with Csmith's programs in place of ours.
     Csmith,
+    /// The host, with whole programs whose settings LLVM can see.
+    Simulations,
     Gpu,
     Tenstorrent,
 }
@@ -44,6 +48,11 @@ pub fn program(seed: u64) -> String {
         _ if seed % IRREGULAR_PERIOD == 1 => irregular::program(seed, seed / IRREGULAR_PERIOD),
         _ => generate::program(seed),
     }
+}
+
+/// The program for `seed` under [`Target::Simulations`].
+pub fn simulation(seed: u64) -> String {
+    simulations::program(seed)
 }
 
 /// Tries `count` seeds on all cores, calling `on_done` after each.

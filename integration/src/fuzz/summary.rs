@@ -21,6 +21,8 @@ pub struct Summary {
     pub failures: Vec<Failure>,
     /// Differences that go away when clang does not vectorise, and so are not docc's doing.
     pub clang_errors: Vec<Failure>,
+    /// Differences in rounding that clang itself changes with inlining.
+    pub exempt: Vec<Failure>,
     /// How many remarks had each name, in the programs that agreed.
     pub remarks: BTreeMap<String, u64>,
     /// By the profile's summary of a region, such as `Parallel`.
@@ -48,6 +50,7 @@ impl Summary {
             Outcome::Endless => self.endless += 1,
             Outcome::Failed(failure) => insert_by_seed(&mut self.failures, failure),
             Outcome::ClangErred(failure) => insert_by_seed(&mut self.clang_errors, failure),
+            Outcome::Exempt(failure) => insert_by_seed(&mut self.exempt, failure),
             Outcome::Agreed { remarks, profile, techniques, verified } => {
                 self.verified = [0, 1].map(|kind| self.verified[kind] + verified[kind]);
                 for name in techniques {
@@ -98,6 +101,9 @@ impl fmt::Display for Summary {
         }
         for error in &self.clang_errors {
             writeln!(f, "not counted: {error}")?;
+        }
+        for difference in &self.exempt {
+            writeln!(f, "exempt: {difference}")?;
         }
         for failure in self.failures.iter().take(FAILURES_SHOWN) {
             writeln!(f, "{failure}")?;

@@ -48,11 +48,14 @@ pub enum Outcome {
     Failed(Failure),
     /// The outputs differ, but docc's is the one that clang gives when it does not vectorise.
     ClangErred(Failure),
+    /// The outputs differ in rounding that clang itself changes with inlining.
+    Exempt(Failure),
     /// clang's build of one of Csmith's programs did not end.
     Endless,
 }
 
 /// How one program is built and run, beyond the flags on its first line.
+#[derive(Clone)]
 struct Settings {
     flags: Vec<&'static str>,
     /// For docc alone.
@@ -61,6 +64,8 @@ struct Settings {
     vendor: Option<Vendor>,
     threads: usize,
     is_verified: bool,
+    /// Small loops take the optimised path too.
+    is_forced: bool,
 }
 
 impl Settings {
@@ -85,7 +90,10 @@ impl Settings {
             None if target == Target::Csmith && dice.percent(50) => vec!["-docc-roundtrip".into()],
             None => docc_flag.map(String::from).into_iter().collect(),
         };
-        Ok(Self { flags, own_flags, target, vendor, threads, is_verified: dice.percent(50) })
+        let is_verified = dice.percent(50);
+        // What LLVM knows in a simulation's original loops is at stake too.
+        let is_forced = target != Target::Simulations || dice.percent(70);
+        Ok(Self { flags, own_flags, target, vendor, threads, is_verified, is_forced })
     }
 
     fn docc_flags(&self) -> Vec<&str> {
@@ -95,7 +103,11 @@ impl Settings {
 
 pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
     let settings = Settings::new(seed, target)?;
-    let text = if target == Target::Csmith { csmith::program(seed)? } else { super::program(seed) };
+    let text = match target {
+        Target::Csmith => csmith::program(seed)?,
+        Target::Simulations => super::simulation(seed),
+        _ => super::program(seed),
+    };
     let source = Source::new(Language::C, &text)?;
     let failure =
         |error: anyhow::Error| keep(seed, &source, &settings, format!("{error:#}"), keep_dir);
@@ -119,7 +131,12 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
         let expected = expected.succeeded().context("with clang")?;
         found.same_as(&expected).with_context(|| first_difference(&expected, &found))
     };
-    let Err(error) = compare(expected) else { return Ok(agreed) };
+    let Err(error) = compare(expected.clone()) else { return Ok(agreed) };
+
+    if target == Target::Simulations && is_exempt(&source, &settings, &expected) {
+        return failure(error.context("clang's own rounding changes with inlining"))
+            .map(Outcome::Exempt);
+    }
 
     // clang 22 vectorises some loops over an `unsigned char` wrongly, such as
     // `a[(i + 1) % 8] += b[i]`. Its program may then crash.
@@ -130,6 +147,18 @@ pub fn run(seed: u64, target: Target, keep_dir: &Path) -> Result<Outcome> {
     } else {
         unless_endless(error)
     }
+}
+
+/// Whether clang's result changes without inlining, and docc agrees with it both there and where
+/// it inlines but has no product or maths function to fold.
+fn is_exempt(source: &Source, settings: &Settings, expected: &Output) -> bool {
+    let agreed_with = |more: &[&'static str]| {
+        let settings = Settings { flags: [&settings.flags, more].concat(), ..settings.clone() };
+        let expected = reference(source, &settings.flags, TIMEOUT)?.succeeded()?;
+        observe(source, &settings)?.0.same_as(&expected).map(|()| expected)
+    };
+    agreed_with(&["-fno-inline"]).is_ok_and(|output| output.same_as(expected).is_err())
+        && agreed_with(&["-ffp-contract=off", "-fno-builtin"]).is_ok()
 }
 
 /// C lets a compiler assume that a loop without side effects ends. If one does not, an optimised
@@ -167,7 +196,8 @@ fn observe(source: &Source, settings: &Settings) -> Result<(Output, Outcome)> {
     let executable =
         Compiler::Docc.build_with_remarks(source, &settings.docc_flags()).context("with docc")?;
     let attempt = |timeout| {
-        let run = executable.run().threads(settings.threads).any_size().profiled();
+        let run = executable.run().threads(settings.threads).profiled();
+        let run = if settings.is_forced { run.any_size() } else { run };
         let run = if settings.is_verified { run.verified() } else { run };
         match settings.vendor {
             Some(vendor) => Ok(StandIn::new(vendor)?.output(run.timeout(timeout))?.0),
@@ -216,7 +246,7 @@ fn commands(path: &Path, source: &Source, settings: &Settings) -> String {
     };
     format!(
         "{}\n{}\n./by-clang > expected.txt\n\
-         OMP_NUM_THREADS={} DOCC_MIN_WORK=0 DOCC_PROFILE=1 DOCC_VERIFY={} ./by-docc | diff expected.txt -",
+         OMP_NUM_THREADS={}{} DOCC_PROFILE=1 DOCC_VERIFY={} ./by-docc | diff expected.txt -",
         build(Compiler::Clang, &settings.flags, "by-clang"),
         build(
             Compiler::Docc,
@@ -224,6 +254,7 @@ fn commands(path: &Path, source: &Source, settings: &Settings) -> String {
             "by-docc"
         ),
         settings.threads,
+        if settings.is_forced { " DOCC_MIN_WORK=0" } else { "" },
         u8::from(settings.is_verified),
     )
 }

@@ -1,7 +1,7 @@
 //! The calls of a kernel: their sizes, and the flaws in their data that a guard must notice.
 
-use super::spelling::{mentions, spell};
 use crate::fuzz::dice::Dice;
+use crate::fuzz::spelling::{mentions, spell};
 
 const CALLS: usize = 14;
 

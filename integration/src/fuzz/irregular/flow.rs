@@ -1,8 +1,8 @@
 //! A source whose branches, loops and jumps are grown freely. Some go the same way in every
 //! iteration and some do not, and variables of either kind outlive them.
 
-use super::spelling::spell;
 use crate::fuzz::dice::{Dice, when};
+use crate::fuzz::spelling::spell;
 
 const MAX_DEPTH: usize = 3;
 const MAX_LOOPS: usize = 2;

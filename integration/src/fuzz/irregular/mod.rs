@@ -8,11 +8,10 @@ mod flow;
 mod signature;
 mod sinks;
 mod sources;
-mod spelling;
 
 use super::dice::Dice;
+use super::spelling::{self, renamed, spell};
 use signature::Passing;
-use spelling::{renamed, spell};
 
 const KERNELS: u64 = 4;
 

@@ -1,7 +1,7 @@
 //! The ways in which a function comes by the prelude's variables.
 
-use super::spelling::{mentions, spell};
 use crate::fuzz::dice::Dice;
+use crate::fuzz::spelling::{mentions, spell};
 
 const SIZES: &str = "n height width m radius steps claimed";
 /// These are also reached through pointers in memory, so they are never `restrict`.

@@ -4,7 +4,7 @@
 
 use std::str::Chars;
 
-use crate::fuzz::dice::Dice;
+use super::dice::Dice;
 
 const MISS_PERCENT: i64 = 18;
 
