@@ -23,7 +23,7 @@ fn main() {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-isystem", &llvm_config("--includedir")])
         .files(
-            ["device", "divisions", "forwarding", "host", "ir", "late_constants"]
+            ["device", "divisions", "forwarding", "host", "ir", "late_constants", "rehearsal"]
                 .map(|name| format!("bridge/{name}.cpp")),
         )
         .compile("docc-bridge");

@@ -33,6 +33,15 @@ fn docc_agrees_with_clang_on_csmiths_programs() -> Result<()> {
 }
 
 #[test]
+fn docc_agrees_with_clang_on_whole_programs() -> Result<()> {
+    let keep_dir = layout::target_dir().join("fuzz-simulations");
+    let summary = fuzz::run(100, 40, fuzz::Target::Simulations, &keep_dir, &|| {})?;
+    let ran = summary.regions.get("Parallel").is_some_and(|it| it.optimised > 0 && it.original > 0);
+    assert!(summary.failures.is_empty() && summary.exempt.len() <= 2 && ran, "{summary}");
+    Ok(())
+}
+
+#[test]
 fn docc_agrees_with_clang_on_a_gpu() -> Result<()> {
     let summary =
         fuzz::run(0, 40, fuzz::Target::Gpu, &layout::target_dir().join("fuzz-gpu"), &|| {})?;
@@ -58,8 +67,9 @@ fn a_seed_fixes_its_program_and_no_two_agree() {
 #[test]
 fn programs_are_defined() -> Result<()> {
     const SANITIZED: [&str; 3] = ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover"];
-    for seed in 0..25 {
-        let source = Source::new(Language::C, &fuzz::program(seed))?;
+    let programs = (0..25).map(|seed| (seed, fuzz::program(seed)));
+    for (seed, text) in programs.chain((0..8).map(|seed| (seed, fuzz::simulation(seed)))) {
+        let source = Source::new(Language::C, &text)?;
         let run = |flags: &[&str]| -> Result<Output> {
             let flags = [flags, &["-ffp-contract=off", "-fno-builtin"]].concat();
             let executable = Compiler::Clang.build(&source, &flags)?;

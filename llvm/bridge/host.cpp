@@ -15,7 +15,8 @@
 
 using namespace llvm;
 using Analyses = FunctionAnalysisManager;
-using Runner = bool (*)(Module *, Analyses *, unsigned speed, unsigned size, bool first);
+enum class Stage : uint8_t { Start, BeforeInlining, BeforeInliningForLto };
+using Runner = bool (*)(Module *, Analyses *, unsigned speed, unsigned size, Stage);
 
 namespace {
 
@@ -25,14 +26,14 @@ Runner Run;
 
 struct DoccPass : PassInfoMixin<DoccPass> {
   OptimizationLevel Level;
-  bool First;
-  DoccPass(OptimizationLevel Level, bool First) : Level(Level), First(First) {}
+  Stage At;
+  DoccPass(OptimizationLevel Level, Stage At) : Level(Level), At(At) {}
   static StringRef name() { return "docc"; }
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     Analyses &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-    bool Changed = Run(&M, &FAM, Level.getSpeedupLevel(), Level.getSizeLevel(), First);
+    bool Changed = Run(&M, &FAM, Level.getSpeedupLevel(), Level.getSizeLevel(), At);
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
@@ -55,11 +56,13 @@ extern "C" {
 void docc_set_runner(Runner R) { Run = R; }
 
 void docc_register_callbacks(PassBuilder &PB) {
-  PB.registerPipelineStartEPCallback(
-      [](ModulePassManager &MPM, OptimizationLevel Level) { MPM.addPass(DoccPass(Level, true)); });
+  PB.registerPipelineStartEPCallback([](ModulePassManager &MPM, OptimizationLevel Level) {
+    MPM.addPass(DoccPass(Level, Stage::Start));
+  });
   PB.registerPipelineEarlySimplificationEPCallback(
-      [](ModulePassManager &MPM, OptimizationLevel Level, ThinOrFullLTOPhase) {
-        MPM.addPass(DoccPass(Level, false));
+      [](ModulePassManager &MPM, OptimizationLevel Level, ThinOrFullLTOPhase Phase) {
+        bool IsForLto = Phase != ThinOrFullLTOPhase::None;
+        MPM.addPass(DoccPass(Level, IsForLto ? Stage::BeforeInliningForLto : Stage::BeforeInlining));
       });
   registerDivisionHoisting(PB);
   registerForwarding(PB);

@@ -197,6 +197,28 @@ int docc_gep_offsets(Module *M, Value *V, Value **Indices, int64_t *Scales, int6
   return Variable.size();
 }
 
+// The innermost type that the access's type tag names, and the offset in it. Null without a tag.
+MDNode *docc_accessed_field(Instruction *Access, int64_t *Offset) {
+  MDNode *Tag = Access->getMetadata(LLVMContext::MD_tbaa);
+  if (!Tag)
+    return nullptr;
+  auto Number = [](Metadata *Text) { return mdconst::extract<ConstantInt>(Text)->getSExtValue(); };
+  auto *Holder = cast<MDNode>(Tag->getOperand(0));
+  *Offset = Number(Tag->getOperand(2));
+  // A type is its name, then each member's type and offset. -new-struct-path-tbaa has another form.
+  while (Holder != Tag->getOperand(1) && Holder->getNumOperands() > 2 &&
+         isa<MDString>(Holder->getOperand(0))) {
+    unsigned At = 1;
+    while (At + 3 < Holder->getNumOperands() && Number(Holder->getOperand(At + 3)) <= *Offset)
+      At += 2;
+    if (Holder->getOperand(At) == Tag->getOperand(1))
+      break;
+    *Offset -= Number(Holder->getOperand(At + 1));
+    Holder = cast<MDNode>(Holder->getOperand(At));
+  }
+  return Holder;
+}
+
 Value *docc_underlying_object(Value *V) { return getUnderlyingObject(V); }
 
 bool docc_is_unescaped(Value *Object) {

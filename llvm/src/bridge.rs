@@ -4,7 +4,16 @@ use llvm_sys::prelude::*;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 pub type Analyses = *mut c_void;
-pub type Runner = extern "C" fn(LLVMModuleRef, Analyses, c_uint, c_uint, bool) -> bool;
+pub type Runner = extern "C" fn(LLVMModuleRef, Analyses, c_uint, c_uint, Stage) -> bool;
+
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Start,
+    #[expect(dead_code, reason = "only the bridge makes one")]
+    BeforeInlining,
+    BeforeInliningForLto,
+}
 
 #[repr(C)]
 pub struct Text {
@@ -70,6 +79,13 @@ unsafe extern "C" {
     pub fn docc_objects_may_alias(analyses: Analyses, function: Value, a: Value, b: Value) -> bool;
     pub fn docc_types_may_alias(analyses: Analyses, a: Value, b: Value) -> bool;
     pub fn docc_target_facts(analyses: Analyses, function: Value) -> crate::TargetFacts;
+    pub fn docc_rehearse(
+        module: LLVMModuleRef,
+        speed_level: c_uint,
+        calls: *const Value,
+        found: *mut crate::Roundings,
+        count: usize,
+    ) -> bool;
 
     pub fn docc_copy_function(function: Value, to: LLVMModuleRef);
     pub fn docc_clear_attributes(function: Value);
@@ -104,6 +120,7 @@ unsafe extern "C" {
         scales: *mut i64,
         constant: *mut i64,
     ) -> c_int;
+    pub fn docc_accessed_field(access: Value, offset: *mut i64) -> LLVMMetadataRef;
     pub fn docc_underlying_object(pointer: Value) -> Value;
     pub fn docc_is_unescaped(object: Value) -> bool;
     pub fn docc_is_only_named(object: Value) -> bool;

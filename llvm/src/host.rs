@@ -29,10 +29,11 @@ pub fn plugin_info<P: Pass>(name: &'static CStr, version: &'static CStr) -> Plug
         analyses: bridge::Analyses,
         speed_level: c_uint,
         size_level: c_uint,
-        is_first: bool,
+        stage: bridge::Stage,
     ) -> bool {
-        let host = Host { module: Module(module), analyses, speed_level, size_level };
-        let pass = if is_first { P::at_start } else { P::before_inlining };
+        let is_for_lto = stage == bridge::Stage::BeforeInliningForLto;
+        let host = Host { module: Module(module), analyses, speed_level, size_level, is_for_lto };
+        let pass = if stage == bridge::Stage::Start { P::at_start } else { P::before_inlining };
         // The pass recovers from its own panics. One that gets here left the module unknown.
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pass(&host))).unwrap_or_else(
             |_| {
@@ -64,8 +65,9 @@ pub struct TargetFacts {
 pub struct Host {
     module: Module,
     pub(crate) analyses: bridge::Analyses,
-    speed_level: u32,
+    pub(crate) speed_level: u32,
     size_level: u32,
+    pub(crate) is_for_lto: bool,
 }
 
 impl Host {

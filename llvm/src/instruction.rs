@@ -172,6 +172,14 @@ impl Value {
         self.is(Opcode::LLVMStore).then(|| self.operand(0))
     }
 
+    /// Of a load or store that has a type tag: the innermost struct that holds the field, or else
+    /// the scalar type, and the offset in it.
+    pub fn accessed_field(self) -> Option<(Metadata, i64)> {
+        let mut offset = 0;
+        let holder = ffi!(bridge::docc_accessed_field(self.0, &mut offset));
+        (!holder.is_null()).then_some((Metadata(holder), offset))
+    }
+
     /// The size of an `alloca` that runs once, on entry.
     pub fn static_alloca_bytes(self) -> Option<u64> {
         let bytes =

@@ -24,6 +24,7 @@ mod function;
 mod host;
 mod instruction;
 mod module;
+mod rehearsal;
 mod ty;
 mod value;
 
@@ -41,6 +42,7 @@ pub use llvm_sys::{
     LLVMRealPredicate as FloatPredicate, LLVMTypeKind as TypeKind, LLVMValueKind as ValueKind,
 };
 pub use module::{Metadata, Module};
+pub use rehearsal::Roundings;
 pub use ty::Ty;
 pub use value::Value;
 

@@ -12,6 +12,7 @@ mod pipeline;
 mod records;
 mod remarks;
 mod replace;
+mod rounding;
 mod schedule;
 mod session;
 mod settings;

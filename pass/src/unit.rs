@@ -2,6 +2,7 @@
 //! clang left them, and the copies take their originals' places at the end.
 
 use crate::function::Job;
+use crate::rounding;
 use crate::session::Session;
 use crate::settings::Settings;
 use docc_lift::{Summaries, Triage};
@@ -13,16 +14,27 @@ use std::io::Write;
 /// Returns whether the module changed.
 pub fn optimise(host: &Host, session: &Session) -> bool {
     let module = host.module();
+    let mut admitted = module.functions();
+    admitted.retain(|&function| session.settings.admits(function));
     let is_wanted = |function: &Function| {
-        session.settings.admits(*function)
-            && function.value().linkage() != Linkage::LLVMAvailableExternallyLinkage
-            && function.has_loop()
+        function.value().linkage() != Linkage::LLVMAvailableExternallyLinkage && function.has_loop()
+    };
+    let wanted: Vec<Function> = admitted.iter().copied().filter(is_wanted).collect();
+    if wanted.is_empty() {
+        return false;
+    }
+    let settled = match crate::failure::catch(|| Ok(rounding::settle(host, &admitted))) {
+        Ok(settled) => settled,
+        Err(problem) => {
+            report_on(host, &session.settings, "this file", &problem.to_string());
+            return true;
+        }
     };
     // A device keeps its arrays across small loops too, and a round trip is for every loop.
     let is_choosy = session.offloader().is_none() && !session.settings.roundtrip;
     let triage = is_choosy.then(|| Triage::new(host));
     let (mut improved, surveyed) = (Vec::new(), Cell::new(0));
-    for original in module.functions().into_iter().filter(is_wanted).collect::<Vec<_>>() {
+    for original in wanted {
         let last_before = module.last_function();
         let outcome = crate::failure::catch(|| {
             let summaries = Summaries::new(host, original, &surveyed);
@@ -40,6 +52,9 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
                 break;
             }
         }
+    }
+    if improved.is_empty() {
+        settled.undo();
     }
     improved.iter().for_each(|&(original, copy)| host.adopt_body(original, copy));
     !improved.is_empty()

@@ -6,6 +6,7 @@ mod last_stores;
 mod last_values;
 mod repeats;
 mod results;
+mod stored;
 mod zeros;
 
 pub use equalities::may_fold_equalities;
@@ -13,6 +14,7 @@ pub use last_stores::may_fold_last_stores;
 pub use last_values::may_fold_last_values;
 pub use repeats::may_fold_repeats;
 pub use results::Onward;
+pub use stored::{StoredProduct, stored_products};
 pub use zeros::may_fold_zeros;
 
 use docc_llvm::{Block, Function, Opcode, Value};
@@ -44,6 +46,11 @@ pub fn foldable_operands(instruction: Value) -> Vec<Vec<Value>> {
 
 pub fn position(function: Function, parameter: Value) -> Option<usize> {
     function.parameters().iter().position(|&one| one == parameter)
+}
+
+fn calls_of(function: Function) -> Vec<Value> {
+    let users = function.value().users().into_iter();
+    users.filter(|user| user.called_function() == Some(function)).collect()
 }
 
 /// Answers for one function. In doubt it says that a value may become a constant.

@@ -1,7 +1,7 @@
 //! LLVM works out some of what a loop leaves behind, such as its counter's last value, and folds that
 //! into the code after it. What a region returns is never a constant.
 
-use super::{Constants, foldable_operands, position};
+use super::{Constants, calls_of, foldable_operands, position};
 use docc_llvm::{Function, Opcode, Value};
 use std::collections::HashSet;
 
@@ -103,11 +103,6 @@ impl Onward {
             },
         }
     }
-}
-
-fn calls_of(function: Function) -> Vec<Value> {
-    let users = function.value().users().into_iter();
-    users.filter(|user| user.called_function() == Some(function)).collect()
 }
 
 /// A variable or a field, as opposed to an element with a computed index.

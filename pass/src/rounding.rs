@@ -1,0 +1,58 @@
+//! Spells out how clang rounds the products of a file's settings, before regions can change that.
+//!
+//! LLVM rounds a product of two constants before adding to it, and fuses any other. Regions make it
+//! learn more of what is in memory in some places, and less in others.
+
+use docc_lift::{StoredProduct, stored_products};
+use docc_llvm::{Builder, Function, Host, Opcode, Roundings, Value};
+
+/// The calls that were changed, each with the operands that it had.
+pub struct Settled(Vec<(Value, Vec<Value>)>);
+
+/// Settles each such product that rounds alike wherever clang inlines it.
+pub fn settle(host: &Host, functions: &[Function]) -> Settled {
+    let module = host.module();
+    let mut fusing = functions.to_vec();
+    fusing.retain(|&function| docc_builtins::host_fuses(module, function));
+    let products = stored_products(module, &fusing);
+    let calls: Vec<Value> = products.iter().map(|product| product.call).collect();
+    let found = if calls.is_empty() { None } else { host.rehearse(&calls) };
+    let mut changed = Vec::new();
+    for (StoredProduct { call, adds_data }, found) in
+        products.into_iter().zip(found.unwrap_or_default())
+    {
+        let operands = call.operands();
+        match found {
+            Roundings { once: true, twice: false } => {
+                call.set_operand(3, module.intrinsic("fma", &[call.ty()]).value());
+            }
+            // A copy that has a constant addend may be fused before it can be watched.
+            Roundings { once: false, twice: true } if adds_data => round_product(call),
+            _ => continue,
+        }
+        changed.push((call, operands));
+    }
+    Settled(changed)
+}
+
+/// Makes it `(a * b) * 1 + c`.
+fn round_product(call: Value) {
+    let builder = Builder::before(call);
+    builder.set_location(call.location());
+    call.set_operand(0, builder.binary(Opcode::LLVMFMul, call.operand(0), call.operand(1)));
+    let one = builder.cast(Opcode::LLVMSIToFP, builder.index(1), call.ty());
+    call.set_operand(1, one);
+}
+
+impl Settled {
+    /// For a file that has gained no region, and so must be as clang left it.
+    pub fn undo(self) {
+        for (call, operands) in self.0 {
+            let first = call.operand(0);
+            (0..).zip(&operands).for_each(|(at, &operand)| call.set_operand(at, operand));
+            if first != operands[0] {
+                first.erase();
+            }
+        }
+    }
+}
