@@ -49,6 +49,58 @@ fn a_product_that_clang_always_folds_is_rounded() {
     check(stages, "set->dt = .8359f; damp(n);").took("// damp", Taken::Optimised);
 }
 
+/// `calls` may use `own`, a local struct of settings, and the arrays `x` and `y`. An unrelated loop
+/// is optimised, so that the file is rehearsed.
+#[track_caller]
+fn check_beside_a_region(stages: &str, calls: &str, flags: &[&str]) {
+    let stages = format!(
+        "struct rates {{ double heat, cool; }};
+        double x[5003], y[5003];
+        __attribute__((noinline)) void start(int n) {{
+          FOR(i, 0, n) y[i] = sin(b[i]); // region
+        }}
+        {stages}"
+    );
+    let calls =
+        format!(r#"start(n); struct rates own = {{.8359, .4453}}; {calls} REPORT("x", x, 5003);"#);
+    let flags = [&["-O2", "-march=native", "-mfma"], flags].concat();
+    check_c(&program(&stages, &calls), &flags).took("// region", Taken::Optimised);
+}
+
+#[test]
+fn products_that_clang_merges_into_one_stay_fused() {
+    let stages = "static void step(struct rates *own, int n) {
+          FOR(i, 1, n) {
+            double old = y[i], next;
+            if (old > 0) next = own->heat * .5309 + old; else next = own->cool * .5309 + old;
+            x[i] = next;
+          }
+        }";
+    check_beside_a_region(stages, "step(&own, n);", &[]);
+}
+
+#[test]
+fn so_does_a_copy_that_inlining_evaluates_with_its_addend() {
+    let stages = "static const struct rates fixed = {.8359};
+        static const double table[] = {-.4437, -.4431};
+        static double next(const struct rates *own, const double *from, int at) {
+          return own->heat * .5309 + from[at];
+        }";
+    let calls = "FOR(i, 3, n) x[i] = next(&own, y, i); x[0] = next(&fixed, table, 1);";
+    check_beside_a_region(stages, calls, &[]);
+}
+
+/// Whether `damp` is inlined turns on what an address costs.
+#[test]
+fn the_rehearsal_addresses_arrays_as_clang_does() {
+    let stages =
+        "static void damp(struct rates *own) { FOR(i, 0, 16) x[i] += own->cool * .8727 + y[i]; }";
+    let calls = "own.cool = .4241; FOR(round, 0, 2) damp(&own); own.cool = .2428; damp(&own);";
+    for model in [&[][..], &["-fPIC"], &["-fno-pic", "-no-pie", "-mcmodel=large"]] {
+        check_beside_a_region(stages, calls, model);
+    }
+}
+
 #[test]
 fn a_file_without_regions_is_as_clang_left_it() {
     let stages =

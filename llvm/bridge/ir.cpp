@@ -197,7 +197,7 @@ int docc_gep_offsets(Module *M, Value *V, Value **Indices, int64_t *Scales, int6
   return Variable.size();
 }
 
-// The innermost type that the access's type tag names, and the offset in it. Null without a tag.
+// The innermost struct that the type tag names, or else its scalar type, and the offset in that.
 MDNode *docc_accessed_field(Instruction *Access, int64_t *Offset) {
   MDNode *Tag = Access->getMetadata(LLVMContext::MD_tbaa);
   if (!Tag)

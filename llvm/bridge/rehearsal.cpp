@@ -1,6 +1,10 @@
 // Optimises a copy of the module as clang would without docc, and watches what becomes of some
-// calls of `llvm.fmuladd`. The copy has a context of its own, so nothing of it reaches the user.
+// calls of `llvm.fmuladd`. The copy has a context of its own, which drops its diagnostics.
 
+#include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticHandler.h"
@@ -16,79 +20,133 @@ using namespace llvm;
 
 namespace {
 
-// Holds a call's number. Unlike metadata, it keeps LLVM from merging two calls that differ in it.
-constexpr StringRef Site = "docc-site";
-
 // Whether some copy of a call rounds in that way. See `llvm/src/rehearsal.rs`.
 struct Roundings {
-  bool Once, Twice;
+  bool Once = false, Twice = false;
 };
 
-std::optional<unsigned> siteOf(const Instruction &I) {
-  auto *Call = dyn_cast<CallInst>(&I);
-  unsigned Number;
-  if (!Call || Call->getAttributes().getFnAttr(Site).getValueAsString().getAsInteger(10, Number))
-    return std::nullopt;
-  return Number;
+bool isProduct(const Value &V) {
+  auto *Call = dyn_cast<IntrinsicInst>(&V);
+  return Call && Call->getIntrinsicID() == Intrinsic::fmuladd;
 }
 
+SmallVector<CallInst *> productsIn(Module &M) {
+  SmallVector<CallInst *> Calls;
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      if (isProduct(I))
+        Calls.push_back(cast<CallInst>(&I));
+  return Calls;
+}
+
+bool isExactProduct(Value *A, Value *B) {
+  using namespace PatternMatch;
+  const APFloat *Left, *Right;
+  return match(A, m_APFloat(Left)) && match(B, m_APFloat(Right)) &&
+         APFloat(*Left).multiply(*Right, APFloat::rmNearestTiesToEven) == APFloat::opOK;
+}
+
+// Products go by their position in the module. A call passes that on to its copies in an
+// annotation, which unlike an attribute does not keep LLVM from merging calls.
 class Observer {
 public:
-  explicit Observer(MutableArrayRef<Roundings> Sites) : Sites(Sites) {}
-
-  // Inlining and unrolling make new copies, so each pass starts with this.
-  void watch(const Function &F) {
-    for (const Instruction &I : instructions(F)) {
-      auto *Call = dyn_cast<IntrinsicInst>(&I);
-      if (Call && Call->getIntrinsicID() == Intrinsic::fmuladd &&
-          (siteOf(I) || (IsVectorising && I.getType()->isVectorTy())))
-        if (auto &Known = Watches[Call]; !Known || !*Known)
-          Known = std::make_unique<Watch>(Call, *this);
-    }
+  Observer(ArrayRef<CallInst *> All, ArrayRef<unsigned> Asked)
+      : Found(All.size()), IsAsked(All.size()), Merged(All.size()) {
+    for (unsigned Number : Asked)
+      IsAsked.set(Number);
+    for (auto [Number, Call] : enumerate(All))
+      Watches[Call] = std::make_unique<Watch>(Call, Number, *this);
+    for (CallInst *Call : All)
+      watch(*Call);
   }
 
-  // What has lasted until now may become vector code, which has no number.
-  void startVectorising(const Module &M) {
-    IsVectorising = true;
-    for (const Function &F : M)
-      for (const Instruction &I : instructions(F))
-        if (auto Number = siteOf(I))
-          Sites[*Number].Once = true;
+  // Before a pass over a function. Earlier ones may have made copies, or dropped annotations.
+  void watch(Instruction &I) {
+    if (!isProduct(I))
+      return;
+    auto &Known = Watches[&I];
+    if (!Known || !*Known)
+      Known = std::make_unique<Watch>(&I, annotatedNumber(I), *this);
+    if (auto Number = Known->Number; Number && !annotatedNumber(I))
+      I.setMetadata(LLVMContext::MD_annotation,
+                    MDNode::get(I.getContext(), MDString::get(I.getContext(), utostr(*Number))));
+    cast<CallInst>(I).removeFnAttr(Attribute::NoBuiltin);
+  }
+
+  // Inlining and unrolling would evaluate a new copy at once, unseen. This makes it wait.
+  void hold(Instruction &I) {
+    if (auto Number = isProduct(I) ? numberOf(I) : std::nullopt; Number && IsAsked[*Number])
+      cast<CallInst>(I).addFnAttr(Attribute::NoBuiltin);
+  }
+
+  // Before vectorising, since vector code has no annotations.
+  void countAsFused(ArrayRef<CallInst *> Left) {
+    for (CallInst *Call : Left)
+      entry(numberOf(*Call)).Once = true;
+    MayHaveFusedAny = Unnumbered.Once;
+  }
+
+  Roundings of(unsigned Number) {
+    Roundings Own = entry(Number);
+    // A call that has lost its number may be a copy of any that was left at that time.
+    return {Own.Once || (Own.Twice && MayHaveFusedAny), Own.Twice || (Own.Once && Unnumbered.Twice)};
   }
 
 private:
   struct Watch final : CallbackVH {
+    std::optional<unsigned> Number;
     Observer &Owner;
-    Watch(const Value *Call, Observer &Owner) : CallbackVH(Call), Owner(Owner) {}
+    Watch(Value *Call, std::optional<unsigned> Number, Observer &Owner)
+        : CallbackVH(Call), Number(Number), Owner(Owner) {}
     void allUsesReplacedWith(Value *New) override {
-      Owner.replaced(*cast<CallInst>(getValPtr()), *New);
+      Owner.replaced(*cast<CallInst>(getValPtr()), Number, *New);
     }
   };
 
-  void replaced(const CallInst &Call, const Value &New) {
-    auto *A = dyn_cast<Constant>(Call.getArgOperand(0));
-    auto *B = dyn_cast<Constant>(Call.getArgOperand(1));
-    if (!A || !B || isExactProduct(A, B))
+  std::optional<unsigned> annotatedNumber(const Instruction &I) const {
+    MDNode *Note = I.getMetadata(LLVMContext::MD_annotation);
+    auto *Text = Note ? dyn_cast<MDString>(Note->getOperand(0)) : nullptr;
+    unsigned Number;
+    return Text && to_integer(Text->getString(), Number) && Number < Found.size()
+               ? std::optional(Number)
+               : std::nullopt;
+  }
+
+  std::optional<unsigned> numberOf(const Instruction &I) {
+    auto Known = Watches.find(&I);
+    return Known != Watches.end() && *Known->second ? Known->second->Number : annotatedNumber(I);
+  }
+
+  Roundings &entry(std::optional<unsigned> Number) {
+    return Number ? Found[Merged.findLeader(*Number)] : Unnumbered;
+  }
+
+  void replaced(CallInst &Call, std::optional<unsigned> Number, Value &New) {
+    Value *A = Call.getArgOperand(0), *B = Call.getArgOperand(1);
+    if (isExactProduct(A, B))
       return;
-    // With a constant addend too, LLVM evaluates all three at once.
-    bool IsFused = isa<Constant>(New);
-    if (auto Number = siteOf(Call))
-      (IsFused ? Sites[*Number].Once : Sites[*Number].Twice) = true;
-    else if (!IsFused)
-      for (Roundings &Any : Sites)
-        Any.Twice |= Any.Once;
+    if (isa<Constant>(A) && isa<Constant>(B) && isa<Instruction>(New) && !isProduct(New)) {
+      entry(Number).Twice = true;
+    } else if (isProduct(New) && Number && numberOf(cast<Instruction>(New))) {
+      share(*Number, *numberOf(cast<Instruction>(New)));
+    } else {
+      // Even when LLVM evaluates it, with a constant addend too.
+      entry(Number).Once = true;
+    }
   }
 
-  static bool isExactProduct(Constant *A, Constant *B) {
-    using namespace PatternMatch;
-    const APFloat *Left, *Right;
-    return match(A, m_APFloat(Left)) && match(B, m_APFloat(Right)) &&
-           APFloat(*Left).multiply(*Right, APFloat::rmNearestTiesToEven) == APFloat::opOK;
+  // For two calls that have become one.
+  void share(unsigned First, unsigned Second) {
+    Roundings A = entry(First), B = entry(Second);
+    Found[Merged.join(First, Second)] = {A.Once || B.Once, A.Twice || B.Twice};
   }
 
-  MutableArrayRef<Roundings> Sites;
+  std::vector<Roundings> Found;
+  Roundings Unnumbered;
+  bool MayHaveFusedAny = false;
+  BitVector IsAsked;
+  IntEqClasses Merged;
   DenseMap<const Value *, std::unique_ptr<Watch>> Watches;
-  bool IsVectorising = false;
 };
 
 struct Silence final : DiagnosticHandler {
@@ -107,19 +165,30 @@ struct Resume : PassInfoMixin<Resume> {
   }
 };
 
-std::unique_ptr<Module> numberedCopy(Module &M, ArrayRef<CallInst *> Calls, LLVMContext &Into) {
-  for (auto [Number, Call] : enumerate(Calls))
-    Call->addFnAttr(Attribute::get(M.getContext(), Site, std::to_string(Number)));
+std::unique_ptr<Module> copyInto(LLVMContext &Context, const Module &M) {
   SmallString<0> Bitcode;
   raw_svector_ostream Stream(Bitcode);
   WriteBitcodeToFile(M, Stream, /*ShouldPreserveUseListOrder=*/true);
-  for (CallInst *Call : Calls)
-    Call->removeFnAttr(Site);
-  auto Copy = expectedToOptional(parseBitcodeFile({Bitcode, M.getModuleIdentifier()}, Into));
+  auto Copy = expectedToOptional(parseBitcodeFile({Bitcode, M.getModuleIdentifier()}, Context));
   return Copy ? std::move(*Copy) : nullptr;
 }
 
-// clang's own PassBuilder would run every plugin's passes a second time.
+// Each function names its own processor. The models change what an address costs.
+std::unique_ptr<TargetMachine> machineFor(const Module &M) {
+  std::string Problem;
+  const Target *Backend = TargetRegistry::lookupTarget(M.getTargetTriple(), Problem);
+  if (!Backend)
+    return nullptr;
+  Reloc::Model Relocation = M.getPICLevel() == PICLevel::NotPIC ? Reloc::Static : Reloc::PIC_;
+  std::unique_ptr<TargetMachine> Machine(
+      Backend->createTargetMachine(M.getTargetTriple(), "", "", {}, Relocation, M.getCodeModel()));
+  if (auto Threshold = M.getLargeDataThreshold(); Threshold && Machine)
+    Machine->setLargeDataThreshold(*Threshold);
+  return Machine;
+}
+
+// clang's own PassBuilder would run every plugin's passes a second time. This one has clang's
+// default tuning, and no profile.
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observer &Seen) {
   bool HasResumed = false;
   PassInstrumentationCallbacks Hooks;
@@ -128,7 +197,17 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
   Hooks.registerShouldRunOptionalPassCallback([&](StringRef, Any) { return HasResumed; });
   Hooks.registerBeforeNonSkippedPassCallback([&](StringRef, Any Unit) {
     if (auto *F = any_cast<const Function *>(&Unit))
-      Seen.watch(**F);
+      for (Instruction &I : instructions(const_cast<Function *>(*F)))
+        Seen.watch(I);
+    else if (auto *L = any_cast<const Loop *>(&Unit))
+      for (BasicBlock *Block : (*L)->blocks())
+        for (Instruction &I : *Block)
+          Seen.hold(I);
+  });
+  Hooks.registerAfterPassCallback([&](StringRef, Any Unit, const PreservedAnalyses &) {
+    if (auto *F = any_cast<const Function *>(&Unit))
+      for (Instruction &I : instructions(const_cast<Function *>(*F)))
+        Seen.hold(I);
   });
   PipelineTuningOptions Tuning;
   Tuning.SLPVectorization = true;
@@ -147,27 +226,28 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
   PB.registerLoopAnalyses(LAM);
   PB.crossRegisterProxies(LAM, FAM, CGAM, MAM);
   PB.buildModuleSimplificationPipeline(Level, ThinOrFullLTOPhase::None).run(M, MAM);
-  Seen.startVectorising(M);
+  Seen.countAsFused(productsIn(M));
   PB.buildModuleOptimizationPipeline(Level, ThinOrFullLTOPhase::None).run(M, MAM);
 }
 
 } // namespace
 
-// Adds to `Found`, which has an entry for each call. Returns false if there could be no copy.
+// Fills `Found`, which has an entry for each call. Returns false if there could be no copy.
 extern "C" bool docc_rehearse(Module *M, unsigned Speed, CallInst **Calls, Roundings *Found,
                               size_t Count) {
-  std::string Problem;
-  const Target *Backend = TargetRegistry::lookupTarget(M->getTargetTriple(), Problem);
-  // Each function names its own processor.
-  std::unique_ptr<TargetMachine> Machine(
-      Backend ? Backend->createTargetMachine(M->getTargetTriple(), "", "", {}, std::nullopt) : nullptr);
+  DenseMap<CallInst *, unsigned> Numbers;
+  for (auto [Number, Call] : enumerate(productsIn(*M)))
+    Numbers[Call] = Number;
+  auto Asked = map_to_vector(ArrayRef(Calls, Count), [&](CallInst *Call) { return Numbers[Call]; });
+  std::unique_ptr<TargetMachine> Machine = machineFor(*M);
   LLVMContext Context;
   Context.setDiagnosticHandler(std::make_unique<Silence>());
   Context.setDiscardValueNames(M->getContext().shouldDiscardValueNames());
-  std::unique_ptr<Module> Copy = numberedCopy(*M, {Calls, Count}, Context);
+  std::unique_ptr<Module> Copy = copyInto(Context, *M);
   if (!Machine || !Copy)
     return false;
-  Observer Seen({Found, Count});
+  Observer Seen(productsIn(*Copy), Asked);
   optimise(*Copy, *Machine, Speed > 2 ? OptimizationLevel::O3 : OptimizationLevel::O2, Seen);
+  transform(Asked, Found, [&](unsigned Number) { return Seen.of(Number); });
   return true;
 }

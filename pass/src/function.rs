@@ -40,6 +40,27 @@ struct Findings {
     remarks: Vec<Remark>,
 }
 
+/// The remarks for a function in which no loop is worth a closer look. `None` if one is.
+pub fn early_refusals(
+    host: &Host,
+    triage: Option<&Triage>,
+    function: Function,
+    flow: &ControlFlow,
+) -> Option<Vec<Remark>> {
+    if flow.loops.is_empty() {
+        return Some(Vec::new());
+    }
+    if let Err(reason) = docc_lift::check_function(host, function) {
+        let remark = |nest: &NaturalLoop| Remark { at: nest.start, verdict: reason.clone().into() };
+        return Some(flow.children(None).map(remark).collect());
+    }
+    let dismissed = |one: &NaturalLoop| {
+        Some(Remark { at: one.start, verdict: triage?.dismiss(function, flow, one)?.into() })
+    };
+    let remarks = flow.loops.iter().map(dismissed).collect::<Option<Vec<_>>>();
+    remarks.filter(|_| !flow.loops.iter().any(docc_lift::has_callback))
+}
+
 impl Job<'_> {
     /// Returns an improved copy, or `None`. Either way it may have added functions to the module.
     pub fn run(&self) -> Outcome<Option<Function>> {
@@ -53,25 +74,7 @@ impl Job<'_> {
                     .emit(self.host, self.original);
             }
         }
-        if flow.loops.is_empty() {
-            return Ok(None);
-        }
-        if let Err(reason) = docc_lift::check_function(self.host, self.original) {
-            let remark = |nest: &NaturalLoop| Remark {
-                at: nest.start,
-                verdict: Verdict::from(reason.clone()),
-            };
-            flow.children(None)
-                .map(remark)
-                .for_each(|remark| remark.emit(self.host, self.original));
-            return Ok(None);
-        }
-        let dismissed = |one: &NaturalLoop| {
-            Some(Remark { at: one.start, verdict: self.dismissal(&flow, one)? })
-        };
-        if let Some(remarks) = flow.loops.iter().map(dismissed).collect::<Option<Vec<_>>>()
-            && !flow.loops.iter().any(docc_lift::has_callback)
-        {
+        if let Some(remarks) = early_refusals(self.host, self.triage, self.original, &flow) {
             remarks.iter().for_each(|remark| remark.emit(self.host, self.original));
             return Ok(None);
         }

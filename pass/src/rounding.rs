@@ -3,31 +3,27 @@
 //! LLVM rounds a product of two constants before adding to it, and fuses any other. Regions make it
 //! learn more of what is in memory in some places, and less in others.
 
-use docc_lift::{StoredProduct, stored_products};
 use docc_llvm::{Builder, Function, Host, Opcode, Roundings, Value};
 
 /// The calls that were changed, each with the operands that it had.
 pub struct Settled(Vec<(Value, Vec<Value>)>);
 
-/// Settles each such product that rounds alike wherever clang inlines it.
-pub fn settle(host: &Host, functions: &[Function]) -> Settled {
+/// Settles each such product that rounds alike wherever clang inlines it. `may_gain` says whether
+/// the file may get a region.
+pub fn settle(host: &Host, functions: &[Function], may_gain: impl FnOnce() -> bool) -> Settled {
     let module = host.module();
     let mut fusing = functions.to_vec();
     fusing.retain(|&function| docc_builtins::host_fuses(module, function));
-    let products = stored_products(module, &fusing);
-    let calls: Vec<Value> = products.iter().map(|product| product.call).collect();
-    let found = if calls.is_empty() { None } else { host.rehearse(&calls) };
+    let calls = docc_lift::stored_products(module, &fusing);
+    let found = if !calls.is_empty() && may_gain() { host.rehearse(&calls) } else { None };
     let mut changed = Vec::new();
-    for (StoredProduct { call, adds_data }, found) in
-        products.into_iter().zip(found.unwrap_or_default())
-    {
+    for (call, found) in calls.into_iter().zip(found.unwrap_or_default()) {
         let operands = call.operands();
         match found {
             Roundings { once: true, twice: false } => {
                 call.set_operand(3, module.intrinsic("fma", &[call.ty()]).value());
             }
-            // A copy that has a constant addend may be fused before it can be watched.
-            Roundings { once: false, twice: true } if adds_data => round_product(call),
+            Roundings { once: false, twice: true } => round_product(call),
             _ => continue,
         }
         changed.push((call, operands));
@@ -35,7 +31,7 @@ pub fn settle(host: &Host, functions: &[Function]) -> Settled {
     Settled(changed)
 }
 
-/// Makes it `(a * b) * 1 + c`.
+/// Makes it `(a * b) * 1 + c`. The call stays, so that this can be undone.
 fn round_product(call: Value) {
     let builder = Builder::before(call);
     builder.set_location(call.location());

@@ -1,12 +1,12 @@
 //! One translation unit. Every function is optimised on a copy, made from bodies that are still as
 //! clang left them, and the copies take their originals' places at the end.
 
-use crate::function::Job;
+use crate::function::{Job, early_refusals};
 use crate::rounding;
 use crate::session::Session;
 use crate::settings::Settings;
 use docc_lift::{Summaries, Triage};
-use docc_llvm::{Function, Host, Linkage};
+use docc_llvm::{ControlFlow, Function, Host, Linkage};
 use docc_plugin::Failure;
 use std::cell::Cell;
 use std::io::Write;
@@ -23,16 +23,20 @@ pub fn optimise(host: &Host, session: &Session) -> bool {
     if wanted.is_empty() {
         return false;
     }
-    let settled = match crate::failure::catch(|| Ok(rounding::settle(host, &admitted))) {
+    // A device keeps its arrays across small loops too, and a round trip is for every loop.
+    let is_choosy = session.offloader().is_none() && !session.settings.roundtrip;
+    let triage = is_choosy.then(|| Triage::new(host));
+    let is_promising = |&function: &Function| {
+        early_refusals(host, triage.as_ref(), function, &ControlFlow::of(host, function)).is_none()
+    };
+    let settle = || Ok(rounding::settle(host, &admitted, || wanted.iter().any(is_promising)));
+    let settled = match crate::failure::catch(settle) {
         Ok(settled) => settled,
         Err(problem) => {
             report_on(host, &session.settings, "this file", &problem.to_string());
             return true;
         }
     };
-    // A device keeps its arrays across small loops too, and a round trip is for every loop.
-    let is_choosy = session.offloader().is_none() && !session.settings.roundtrip;
-    let triage = is_choosy.then(|| Triage::new(host));
     let (mut improved, surveyed) = (Vec::new(), Cell::new(0));
     for original in wanted {
         let last_before = module.last_function();

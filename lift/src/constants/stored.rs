@@ -11,32 +11,23 @@ use std::collections::{HashMap, HashSet};
 /// How many operations, calls and stores back a factor is followed.
 const MAX_DEPTH: usize = 40;
 
-/// A scalar `llvm.fmuladd` whose factors may become constants by way of memory.
-pub struct StoredProduct {
-    pub call: Value,
-    /// Its addend is not expected to become a constant too.
-    pub adds_data: bool,
-}
-
-pub fn stored_products(module: Module, functions: &[Function]) -> Vec<StoredProduct> {
+/// The calls of `llvm.fmuladd` whose factors may become constants by way of memory.
+pub fn stored_products(module: Module, functions: &[Function]) -> Vec<Value> {
     let stores = OnceCell::new();
     let mut tracer =
         Tracer { module, stores: &stores, values: HashMap::new(), slots: HashMap::new() };
     let mut found = Vec::new();
-    for function in functions {
-        for call in function.instructions().filter(|&one| is_strict_product(one)) {
-            let mut origin = |values: &[Value]| tracer.of_all(values, *function, 0);
-            let arguments = call.call_arguments();
-            if origin(&arguments[..2]) == Origin::Stored {
-                let adds_data = origin(&arguments[2..]) == Origin::Data;
-                found.push(StoredProduct { call, adds_data });
-            }
-        }
+    for &function in functions {
+        let products = function.instructions().filter(|&one| must_keep_its_rounding(one));
+        found.extend(products.filter(|call| {
+            tracer.of_all(&call.call_arguments()[..2], function, 0) == Origin::Stored
+        }));
     }
     found
 }
 
-fn is_strict_product(call: Value) -> bool {
+/// Whether it is a scalar `llvm.fmuladd` without fast-math flags, whose product may be inexact.
+fn must_keep_its_rounding(call: Value) -> bool {
     let fraction_bits = match call.ty().kind() {
         TypeKind::LLVMFloatTypeKind => 23,
         TypeKind::LLVMDoubleTypeKind => 52,

@@ -51,12 +51,13 @@ const ARRAYS: [(&str, &str); 2] = [
     ),
 ];
 
-/// `@` is a term that LLVM folds if it knows the settings, and `#` a literal. The second half
+/// `@` is a term that LLVM folds if it knows the settings, and `#` a literal. The last four
 /// change a setting, so that an old value must not be used after them.
-const STAGES: [&str; 12] = [
+const STAGES: [&str; 13] = [
     "FOR(i, 0, n) c[i] += @;",
     "FOR(i, 0, n) «a¦c»[i] = @;",
     "FOR(i, 0, n) if («b[i] > 0¦i % 3») c[i] += @;",
+    "FOR(i, 0, n) if (b[i] < 0) a[i] = @; else a[i] = @;",
     "FOR(i, 1, n - 1) a[i] = (c[i - 1] + c[i + 1]) / 4 + (@); FOR(i, 0, n) c[i] = a[i] / 2 + (@);",
     "FOR(row, 1, n / SIDE) FOR(k, 0, SIDE) { int i = row * SIDE + k; a[i] = a[i - SIDE] / 2 + (@); }",
     "FOR(i, 0, n) a[i] = F(«sin¦tanh»)(b[i] + c[i]);",
