@@ -170,8 +170,7 @@ INLINE void read_offload(void) {
   }
 }
 
-/* Priorities up to 100 belong to the implementation, and a user's constructor may hold a region. */
-__attribute__((constructor(0))) void __docc_v1_start(void) {
+void __docc_v1_start(void) {
   if (__docc_v1_started || !getenv)
     return;
   __docc_v1_started = 1;
@@ -185,6 +184,11 @@ __attribute__((constructor(0))) void __docc_v1_start(void) {
   __docc_v1_gate = sees_every_call ? INT64_MIN : __docc_v1_min_work;
   restore_errno(saved);
 }
+
+/* At priority 0, since a user's constructor may hold a region. As a `constructor`, which LLVM cannot
+ * evaluate, it would keep LLVM from evaluating the program's own static initialisers after it. */
+__attribute__((used, section(".init_array.0")))
+static void (*__docc_v1_at_start)(void) = __docc_v1_start;
 
 /* Opens `directory` followed by `name`, which starts with a slash. */
 COLD void *__docc_v1_open_in(dlopen_function *open, const char *directory, const char *name) {
