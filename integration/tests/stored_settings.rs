@@ -1,7 +1,7 @@
 //! Products of settings that a program keeps in memory round as clang rounds them, whether regions
 //! make LLVM learn more of those settings or less.
 
-use docc_integration::{Checked, Compiler, Language, Source, Taken, check_c};
+use docc_integration::{Checked, Compiler, Language, Source, Taken, check_c, check_cpp};
 
 const FUSING: &[&str] = &["-O3", "-march=native", "-mfma"];
 
@@ -80,6 +80,23 @@ fn products_that_clang_merges_into_one_stay_fused() {
 }
 
 #[test]
+fn even_if_only_one_of_them_is_of_a_stored_setting() {
+    let stages = r#"static void step(struct rates *own, double cool, int from, int n) {
+          FOR(i, from, n) {
+            double old = y[i], next;
+            if (old > 0) next = own->heat * .5309 + old; else next = cool * .5309 + old;
+            x[i] = next;
+            asm volatile("");
+          }
+        }"#;
+    check_beside_a_region(
+        stages,
+        "step(&own, .4453, 0, n / 2); step(&own, .68513, n / 2, n);",
+        &[],
+    );
+}
+
+#[test]
 fn so_does_a_copy_that_inlining_evaluates_with_its_addend() {
     let stages = "static const struct rates fixed = {.8359};
         static const double table[] = {-.4437, -.4431};
@@ -88,6 +105,69 @@ fn so_does_a_copy_that_inlining_evaluates_with_its_addend() {
         }";
     let calls = "FOR(i, 3, n) x[i] = next(&own, y, i); x[0] = next(&fixed, table, 1);";
     check_beside_a_region(stages, calls, &[]);
+}
+
+#[test]
+fn a_product_that_clang_evaluates_makes_a_constant_for_the_next() {
+    let stages = "static const struct rates defaults = {.8359};
+        struct rates now;
+        void slow_down(void) { now.heat = .5123; }
+        static double stride(const struct rates *own) { return own->heat * .7 + .1; }
+        __attribute__((noinline)) static void step(double h, int n) {
+          FOR(i, 1, n) x[i] = h * .5309 + y[i];
+        }";
+    check_beside_a_region(stages, "step(stride(&defaults), n);", &[]);
+}
+
+#[test]
+fn a_product_that_clang_evaluates_decides_what_it_inlines() {
+    let stages = "#define FOUR(text) text text text text
+        static double next(const struct rates *own, double heat, double old) {
+          if (heat * .7 + .1 > 1) { FOUR(FOUR(FOUR(old = cos(old) / 3;))) }
+          return own->cool * .5309 + old;
+        }";
+    let calls = r#"FOR(i, 0, n) { x[i] = next(&own, own.heat, y[i]); asm volatile(""); }
+        own.cool = .68513; x[0] = next(&own, .3, y[3]);"#;
+    check_beside_a_region(stages, calls, &[]);
+}
+
+#[test]
+fn the_rehearsal_unrolls_only_if_clang_does() {
+    let stages = "static void ramp(struct rates *own) {
+          int i = 0;
+          own->heat = .3;
+          again: x[i] = own->heat * .5309 + y[i + 9];
+          own->heat += .38513;
+          if (++i < 8) goto again;
+        }";
+    for unrolling in ["-funroll-loops", "-fno-unroll-loops"] {
+        check_beside_a_region(stages, "ramp(&own);", &["-O3", unrolling]);
+    }
+}
+
+#[test]
+fn a_static_initialiser_is_still_evaluated_while_compiling() {
+    let text = r#"#include "check.h"
+        #include <math.h>
+        struct Settings {
+          double dt, h;
+          Settings(double given) : dt(given) { derive(); }
+          void derive() { h = dt * .7 + .1; }
+        };
+        static Settings settings(.8359);
+        double x[5003], y[5003];
+        __attribute__((noinline)) void start(int n) {
+          for (int i = 0; i < n; i++) y[i] = sin(i * .37); // region
+        }
+        int main() {
+          int n = opaque(5003);
+          start(n);
+          for (int i = 0; i < n; i++) { x[i] = settings.h * .5309 + y[i]; asm volatile(""); }
+          REPORT("x", x, 5003);
+        }"#;
+    for linking in [&[][..], &["-flto", "-fuse-ld=lld-22"]] {
+        check_cpp(text, &[FUSING, linking].concat()).took("// region", Taken::Optimised);
+    }
 }
 
 /// Whether `damp` is inlined turns on what an address costs.

@@ -23,7 +23,7 @@ mod twin;
 mod types;
 mod values;
 
-pub use constants::stored_products;
+pub use constants::stored_and_other_products;
 pub use names::demangle;
 pub use prepare::{check_function, prepare};
 pub use refusal::Unliftable;

@@ -20,9 +20,18 @@ using namespace llvm;
 
 namespace {
 
-// Whether some copy of a call rounds in that way. See `llvm/src/rehearsal.rs`.
+// See `llvm/src/rehearsal.rs`.
+enum class Rounding : uint8_t { Unsettled, Once, Twice };
+
+// Whether some copy of a call rounds in that way.
 struct Roundings {
   bool Once = false, Twice = false;
+};
+
+struct Finding {
+  Rounding Rounds;
+  // Shared by the calls that LLVM has merged into one.
+  unsigned Family;
 };
 
 bool isProduct(const Value &V) {
@@ -50,10 +59,8 @@ bool isExactProduct(Value *A, Value *B) {
 // annotation, which unlike an attribute does not keep LLVM from merging calls.
 class Observer {
 public:
-  Observer(ArrayRef<CallInst *> All, ArrayRef<unsigned> Asked)
-      : Found(All.size()), IsAsked(All.size()), Merged(All.size()) {
-    for (unsigned Number : Asked)
-      IsAsked.set(Number);
+  Observer(ArrayRef<CallInst *> All, const BitVector &IsHeld)
+      : Found(All.size()), IsHeld(IsHeld), Merged(All.size()) {
     for (auto [Number, Call] : enumerate(All))
       Watches[Call] = std::make_unique<Watch>(Call, Number, *this);
     for (CallInst *Call : All)
@@ -75,7 +82,7 @@ public:
 
   // Inlining and unrolling would evaluate a new copy at once, unseen. This makes it wait.
   void hold(Instruction &I) {
-    if (auto Number = isProduct(I) ? numberOf(I) : std::nullopt; Number && IsAsked[*Number])
+    if (auto Number = isProduct(I) ? numberOf(I) : std::nullopt; Number && IsHeld[*Number])
       cast<CallInst>(I).addFnAttr(Attribute::NoBuiltin);
   }
 
@@ -86,10 +93,13 @@ public:
     MayHaveFusedAny = Unnumbered.Once;
   }
 
-  Roundings of(unsigned Number) {
+  Finding of(unsigned Number) {
     Roundings Own = entry(Number);
-    // A call that has lost its number may be a copy of any that was left at that time.
-    return {Own.Once || (Own.Twice && MayHaveFusedAny), Own.Twice || (Own.Once && Unnumbered.Twice)};
+    // A call that has lost its number may be a copy of any that was left at that time. A copy that
+    // went unseen was dead or exact, or was evaluated, which rounds once.
+    bool IsMixed = Own.Twice ? Own.Once || MayHaveFusedAny : Unnumbered.Twice;
+    Rounding Alike = Own.Twice ? Rounding::Twice : Rounding::Once;
+    return {IsMixed ? Rounding::Unsettled : Alike, Merged.findLeader(Number)};
   }
 
 private:
@@ -123,16 +133,15 @@ private:
 
   void replaced(CallInst &Call, std::optional<unsigned> Number, Value &New) {
     Value *A = Call.getArgOperand(0), *B = Call.getArgOperand(1);
+    if (isProduct(New) && Number && numberOf(cast<Instruction>(New)))
+      return share(*Number, *numberOf(cast<Instruction>(New)));
     if (isExactProduct(A, B))
       return;
-    if (isa<Constant>(A) && isa<Constant>(B) && isa<Instruction>(New) && !isProduct(New)) {
+    // With a constant addend too, LLVM evaluates it as if fused.
+    if (isa<Constant>(A) && isa<Constant>(B) && isa<Instruction>(New) && !isProduct(New))
       entry(Number).Twice = true;
-    } else if (isProduct(New) && Number && numberOf(cast<Instruction>(New))) {
-      share(*Number, *numberOf(cast<Instruction>(New)));
-    } else {
-      // Even when LLVM evaluates it, with a constant addend too.
+    else
       entry(Number).Once = true;
-    }
   }
 
   // For two calls that have become one.
@@ -144,7 +153,7 @@ private:
   std::vector<Roundings> Found;
   Roundings Unnumbered;
   bool MayHaveFusedAny = false;
-  BitVector IsAsked;
+  const BitVector &IsHeld;
   IntEqClasses Merged;
   DenseMap<const Value *, std::unique_ptr<Watch>> Watches;
 };
@@ -187,8 +196,28 @@ std::unique_ptr<TargetMachine> machineFor(const Module &M) {
   return Machine;
 }
 
+// A plugin cannot read clang's options, but `-fno-unroll-loops` marks every loop statement that has
+// no pragma about unrolling. It also holds for loops without marks, such as those of a `goto`.
+bool forbidsUnrolling(const Module &M) {
+  bool IsForbidden = false;
+  for (const Function &F : M)
+    for (const BasicBlock &Block : F) {
+      MDNode *Marks = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+      if (!Marks)
+        continue;
+      auto Has = [&](StringRef Name) {
+        return findOptionMDForLoopID(Marks, ("llvm.loop.unroll." + Name).str()) != nullptr;
+      };
+      if (Has("disable"))
+        IsForbidden = true;
+      else if (!Has("enable") && !Has("full") && !Has("count"))
+        return false;
+    }
+  return IsForbidden;
+}
+
 // clang's own PassBuilder would run every plugin's passes a second time. This one has clang's
-// default tuning, and no profile.
+// default tuning but for unrolling, and no profile.
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observer &Seen) {
   bool HasResumed = false;
   PassInstrumentationCallbacks Hooks;
@@ -205,12 +234,14 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
           Seen.hold(I);
   });
   Hooks.registerAfterPassCallback([&](StringRef, Any Unit, const PreservedAnalyses &) {
-    if (auto *F = any_cast<const Function *>(&Unit))
+    // Pass managers run even while their passes are skipped.
+    if (auto *F = any_cast<const Function *>(&Unit); F && HasResumed)
       for (Instruction &I : instructions(const_cast<Function *>(*F)))
         Seen.hold(I);
   });
   PipelineTuningOptions Tuning;
   Tuning.SLPVectorization = true;
+  Tuning.LoopUnrolling = !forbidsUnrolling(M);
   PassBuilder PB(&Machine, Tuning, std::nullopt, &Hooks);
   PB.registerPipelineEarlySimplificationEPCallback(
       [&](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
@@ -230,24 +261,58 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
   PB.buildModuleOptimizationPipeline(Level, ThinOrFullLTOPhase::None).run(M, MAM);
 }
 
-} // namespace
-
-// Fills `Found`, which has an entry for each call. Returns false if there could be no copy.
-extern "C" bool docc_rehearse(Module *M, unsigned Speed, CallInst **Calls, Roundings *Found,
-                              size_t Count) {
-  DenseMap<CallInst *, unsigned> Numbers;
-  for (auto [Number, Call] : enumerate(productsIn(*M)))
-    Numbers[Call] = Number;
-  auto Asked = map_to_vector(ArrayRef(Calls, Count), [&](CallInst *Call) { return Numbers[Call]; });
-  std::unique_ptr<TargetMachine> Machine = machineFor(*M);
+// What becomes of each product. Empty if there could be no copy.
+SmallVector<Finding> rehearse(const Module &M, OptimizationLevel Level, const BitVector &IsHeld) {
+  std::unique_ptr<TargetMachine> Machine = machineFor(M);
   LLVMContext Context;
   Context.setDiagnosticHandler(std::make_unique<Silence>());
-  Context.setDiscardValueNames(M->getContext().shouldDiscardValueNames());
-  std::unique_ptr<Module> Copy = copyInto(Context, *M);
+  Context.setDiscardValueNames(M.getContext().shouldDiscardValueNames());
+  std::unique_ptr<Module> Copy = copyInto(Context, M);
   if (!Machine || !Copy)
+    return {};
+  Observer Seen(productsIn(*Copy), IsHeld);
+  optimise(*Copy, *Machine, Level, Seen);
+  return map_to_vector(seq<unsigned>(IsHeld.size()), [&](unsigned Number) { return Seen.of(Number); });
+}
+
+} // namespace
+
+// Fills `Found`, which has an entry for each call. The first `AskedCount` calls are asked about, and
+// the others may be settled with them. Returns false if there could be no copy.
+extern "C" bool docc_rehearse(Module *M, unsigned Speed, CallInst **Calls, Rounding *Found,
+                              size_t Count, size_t AskedCount) {
+  OptimizationLevel Level = Speed > 2 ? OptimizationLevel::O3 : OptimizationLevel::O2;
+  SmallVector<CallInst *> All = productsIn(*M);
+  DenseMap<CallInst *, unsigned> Numbers;
+  for (auto [Number, Call] : enumerate(All))
+    Numbers[Call] = Number;
+  BitVector IsHeld(All.size());
+  SmallVector<Finding> Findings = rehearse(*M, Level, IsHeld);
+  if (Findings.empty())
     return false;
-  Observer Seen(productsIn(*Copy), Asked);
-  optimise(*Copy, *Machine, Speed > 2 ? OptimizationLevel::O3 : OptimizationLevel::O2, Seen);
-  transform(Asked, Found, [&](unsigned Number) { return Seen.of(Number); });
+
+  // Calls of different kinds would no longer merge, so a family is settled whole or not at all.
+  std::vector<Rounding> ByFamily(All.size(), Rounding::Unsettled);
+  for (CallInst *Call : ArrayRef(Calls, AskedCount))
+    ByFamily[Findings[Numbers[Call]].Family] = Findings[Numbers[Call]].Rounds;
+  DenseSet<CallInst *> MayChange(Calls, Calls + Count);
+  for (auto [Call, One] : zip(All, Findings))
+    if (!MayChange.contains(Call))
+      ByFamily[One.Family] = Rounding::Unsettled;
+
+  // Holding calls shows copies that round once, but it can also change what LLVM inlines and
+  // propagates. So it has a run of its own, which can only withdraw a verdict.
+  for (auto [Number, One] : enumerate(Findings))
+    IsHeld[Number] = ByFamily[One.Family] == Rounding::Twice;
+  if (IsHeld.any()) {
+    SmallVector<Finding> WhenHeld = rehearse(*M, Level, IsHeld);
+    if (WhenHeld.empty())
+      return false;
+    for (unsigned Number : IsHeld.set_bits())
+      if (WhenHeld[Number].Rounds != Rounding::Twice)
+        ByFamily[Findings[Number].Family] = Rounding::Unsettled;
+  }
+  transform(ArrayRef(Calls, Count), Found,
+            [&](CallInst *Call) { return ByFamily[Findings[Numbers[Call]].Family]; });
   return true;
 }

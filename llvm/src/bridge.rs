@@ -83,8 +83,9 @@ unsafe extern "C" {
         module: LLVMModuleRef,
         speed_level: c_uint,
         calls: *const Value,
-        found: *mut crate::Roundings,
+        found: *mut crate::Rounding,
         count: usize,
+        asked_count: usize,
     ) -> bool;
 
     pub fn docc_copy_function(function: Value, to: LLVMModuleRef);

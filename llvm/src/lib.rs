@@ -42,7 +42,7 @@ pub use llvm_sys::{
     LLVMRealPredicate as FloatPredicate, LLVMTypeKind as TypeKind, LLVMValueKind as ValueKind,
 };
 pub use module::{Metadata, Module};
-pub use rehearsal::Roundings;
+pub use rehearsal::Rounding;
 pub use ty::Ty;
 pub use value::Value;
 

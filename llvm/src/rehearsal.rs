@@ -2,26 +2,31 @@
 
 use crate::{Host, Value, bridge};
 
-/// The ways in which the copies that clang makes of one `llvm.fmuladd` round, on a processor that
-/// fuses. Neither is set if the call is dead, or its product is exact.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Roundings {
-    pub once: bool,
-    /// Both factors became constants, so their product was rounded before the sum.
-    pub twice: bool,
+/// How all the copies that clang makes of one `llvm.fmuladd` round, on a processor that fuses.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rounding {
+    /// They differ, or the call is best left as it is.
+    Unsettled,
+    Once,
+    /// Both factors become constants, so their product is rounded before the sum.
+    Twice,
 }
 
 impl Host {
-    /// Optimises a copy of the module to find out, which costs about half a compilation. `None`
-    /// unless the rest of the pipeline is known: that of `-O2` or `-O3`, with no linker to follow.
-    pub fn rehearse(&self, calls: &[Value]) -> Option<Vec<Roundings>> {
-        if !self.optimises_for_speed() || self.is_for_lto {
+    /// Gives the rounding of the first `asked` calls, and of those others that LLVM merges with
+    /// them. `calls` are all that the caller may change.
+    ///
+    /// It optimises a copy of the module, which costs about half a compilation, and a second if a
+    /// product is folded. `None` unless the rest of the pipeline is known: that of `-O2` or `-O3`,
+    /// with no linker to follow.
+    pub fn rehearse(&self, calls: &[Value], asked: usize) -> Option<Vec<Rounding>> {
+        if !self.optimises_for_speed() || self.is_for_lto || asked > calls.len() {
             return None;
         }
-        let mut found = vec![Roundings::default(); calls.len()];
+        let mut found = vec![Rounding::Unsettled; calls.len()];
         let (module, sites, into) = (self.module().0, calls.as_ptr().cast(), found.as_mut_ptr());
-        ffi!(bridge::docc_rehearse(module, self.speed_level, sites, into, calls.len()))
+        ffi!(bridge::docc_rehearse(module, self.speed_level, sites, into, calls.len(), asked))
             .then_some(found)
     }
 }

@@ -3,7 +3,7 @@
 //! LLVM rounds a product of two constants before adding to it, and fuses any other. Regions make it
 //! learn more of what is in memory in some places, and less in others.
 
-use docc_llvm::{Builder, Function, Host, Opcode, Roundings, Value};
+use docc_llvm::{Builder, Function, Host, Opcode, Rounding, Value};
 
 /// The calls that were changed, each with the operands that it had.
 pub struct Settled(Vec<(Value, Vec<Value>)>);
@@ -14,17 +14,19 @@ pub fn settle(host: &Host, functions: &[Function], may_gain: impl FnOnce() -> bo
     let module = host.module();
     let mut fusing = functions.to_vec();
     fusing.retain(|&function| docc_builtins::host_fuses(module, function));
-    let calls = docc_lift::stored_products(module, &fusing);
-    let found = if !calls.is_empty() && may_gain() { host.rehearse(&calls) } else { None };
+    let (mut calls, others) = docc_lift::stored_and_other_products(module, &fusing);
+    let asked = calls.len();
+    calls.extend(others);
+    let found = if asked > 0 && may_gain() { host.rehearse(&calls, asked) } else { None };
     let mut changed = Vec::new();
     for (call, found) in calls.into_iter().zip(found.unwrap_or_default()) {
         let operands = call.operands();
         match found {
-            Roundings { once: true, twice: false } => {
+            Rounding::Once => {
                 call.set_operand(3, module.intrinsic("fma", &[call.ty()]).value());
             }
-            Roundings { once: false, twice: true } => round_product(call),
-            _ => continue,
+            Rounding::Twice => round_product(call),
+            Rounding::Unsettled => continue,
         }
         changed.push((call, operands));
     }
@@ -46,7 +48,7 @@ impl Settled {
         for (call, operands) in self.0 {
             let first = call.operand(0);
             (0..).zip(&operands).for_each(|(at, &operand)| call.set_operand(at, operand));
-            if first != operands[0] {
+            if first != operands[0] && !first.is_constant() {
                 first.erase();
             }
         }

@@ -14,7 +14,7 @@ pub use last_stores::may_fold_last_stores;
 pub use last_values::may_fold_last_values;
 pub use repeats::may_fold_repeats;
 pub use results::Onward;
-pub use stored::stored_products;
+pub use stored::stored_and_other_products;
 pub use zeros::may_fold_zeros;
 
 use docc_llvm::{Block, Function, Opcode, Value};

@@ -11,34 +11,45 @@ use std::collections::{HashMap, HashSet};
 /// How many operations, calls and stores back a factor is followed.
 const MAX_DEPTH: usize = 40;
 
-/// The calls of `llvm.fmuladd` whose factors may become constants by way of memory.
-pub fn stored_products(module: Module, functions: &[Function]) -> Vec<Value> {
+/// The products that must keep their rounding: first those whose factors may become constants by
+/// way of memory, and may be inexact, and then the others.
+pub fn stored_and_other_products(
+    module: Module,
+    functions: &[Function],
+) -> (Vec<Value>, Vec<Value>) {
     let stores = OnceCell::new();
     let mut tracer =
         Tracer { module, stores: &stores, values: HashMap::new(), slots: HashMap::new() };
-    let mut found = Vec::new();
+    let (mut stored, mut others) = (Vec::new(), Vec::new());
     for &function in functions {
-        let products = function.instructions().filter(|&one| must_keep_its_rounding(one));
-        found.extend(products.filter(|call| {
-            tracer.of_all(&call.call_arguments()[..2], function, 0) == Origin::Stored
-        }));
+        for call in function.instructions().filter(|&one| must_keep_its_rounding(one)) {
+            let factors = &call.call_arguments()[..2];
+            let is_stored = !factors.iter().copied().any(is_power_of_two)
+                && tracer.of_all(factors, function, 0) == Origin::Stored;
+            if is_stored { stored.push(call) } else { others.push(call) }
+        }
     }
-    found
+    (stored, others)
 }
 
-/// Whether it is a scalar `llvm.fmuladd` without fast-math flags, whose product may be inexact.
+/// Whether it is a scalar `llvm.fmuladd` without fast-math flags.
 fn must_keep_its_rounding(call: Value) -> bool {
-    let fraction_bits = match call.ty().kind() {
-        TypeKind::LLVMFloatTypeKind => 23,
-        TypeKind::LLVMDoubleTypeKind => 52,
-        _ => return false,
-    };
-    let is_power_of_two = |at| {
-        call.operand(at).constant_bits().is_some_and(|it| it.trailing_zeros() >= fraction_bits)
-    };
-    call.intrinsic_name().is_some_and(|name| name.starts_with("fmuladd"))
+    fraction_bits(call.ty()).is_some()
+        && call.intrinsic_name().is_some_and(|name| name.starts_with("fmuladd"))
         && call.fast_math() == 0
-        && !(0..2).any(is_power_of_two)
+}
+
+fn is_power_of_two(factor: Value) -> bool {
+    let found = factor.constant_bits().zip(fraction_bits(factor.ty()));
+    found.is_some_and(|(bits, fraction)| bits.trailing_zeros() >= fraction)
+}
+
+fn fraction_bits(ty: Ty) -> Option<u32> {
+    match ty.kind() {
+        TypeKind::LLVMFloatTypeKind => Some(23),
+        TypeKind::LLVMDoubleTypeKind => Some(52),
+        _ => None,
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
