@@ -146,6 +146,36 @@ fn the_rehearsal_unrolls_only_if_clang_does() {
 }
 
 #[test]
+fn a_pragma_against_unrolling_holds_for_its_own_loop_alone() {
+    // No other loop here has metadata, so the file looks as it would under `-fno-unroll-loops`.
+    let text = r#"#include <math.h>
+        #include <stdio.h>
+        struct rates { double heat; };
+        double x[8], y[5003];
+        volatile int size = 5003;
+        __attribute__((noinline)) void start(int n) {
+          #pragma nounroll
+          for (int i = 0; i < n; i++) y[i] = sin(i * .37); // region
+        }
+        static void ramp(struct rates *own) {
+          int i = 0;
+          own->heat = .3;
+          while (1) {
+            x[i] = own->heat * .5309 + y[i + 9];
+            own->heat += .38513;
+            if (++i == 8) break;
+          }
+        }
+        int main(void) {
+          struct rates own = {.8359};
+          start(size);
+          ramp(&own);
+          printf("%a %a %a %a\n", x[0], x[1], x[2], x[7]);
+        }"#;
+    check_c(text, FUSING).took("// region", Taken::Optimised);
+}
+
+#[test]
 fn a_static_initialiser_is_still_evaluated_while_compiling() {
     let text = r#"#include "check.h"
         #include <math.h>

@@ -50,6 +50,7 @@ void report(Function *F, DILocation *At, StringRef Name, StringRef Message) {
 void registerDivisionHoisting(PassBuilder &PB);
 void registerForwarding(PassBuilder &PB);
 void registerLateConstants(PassBuilder &PB);
+void registerRehearsal(PassBuilder &PB);
 
 extern "C" {
 
@@ -67,6 +68,7 @@ void docc_register_callbacks(PassBuilder &PB) {
   registerDivisionHoisting(PB);
   registerForwarding(PB);
   registerLateConstants(PB);
+  registerRehearsal(PB);
 }
 
 const char *docc_flag(unsigned Index) {

@@ -30,7 +30,7 @@ struct Roundings {
 
 struct Finding {
   Rounding Rounds;
-  // Shared by the calls that LLVM has merged into one.
+  // Shared by the calls that LLVM has merged into one, which also round alike.
   unsigned Family;
 };
 
@@ -196,28 +196,19 @@ std::unique_ptr<TargetMachine> machineFor(const Module &M) {
   return Machine;
 }
 
-// A plugin cannot read clang's options, but `-fno-unroll-loops` marks every loop statement that has
-// no pragma about unrolling. It also holds for loops without marks, such as those of a `goto`.
-bool forbidsUnrolling(const Module &M) {
-  bool IsForbidden = false;
-  for (const Function &F : M)
-    for (const BasicBlock &Block : F) {
-      MDNode *Marks = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
-      if (!Marks)
-        continue;
-      auto Has = [&](StringRef Name) {
-        return findOptionMDForLoopID(Marks, ("llvm.loop.unroll." + Name).str()) != nullptr;
-      };
-      if (Has("disable"))
-        IsForbidden = true;
-      else if (!Has("enable") && !Has("full") && !Has("count"))
-        return false;
-    }
-  return IsForbidden;
-}
+// PassBuilder keeps its tuning private, and the IR does not show flags such as `-fno-unroll-loops`.
+// C++ lets an explicit instantiation name a private member, and checks its type.
+const PipelineTuningOptions &tuningOf(const PassBuilder &PB);
+template <PipelineTuningOptions PassBuilder::*Member> struct TuningReader {
+  friend const PipelineTuningOptions &tuningOf(const PassBuilder &PB) { return PB.*Member; }
+};
+template struct TuningReader<&PassBuilder::PTO>;
 
-// clang's own PassBuilder would run every plugin's passes a second time. This one has clang's
-// default tuning but for unrolling, and no profile.
+// Of the pipeline that this thread has built last.
+thread_local std::optional<PipelineTuningOptions> HostTuning;
+
+// clang's own PassBuilder would run every plugin's passes a second time. This one has its tuning,
+// but no profile.
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observer &Seen) {
   bool HasResumed = false;
   PassInstrumentationCallbacks Hooks;
@@ -239,10 +230,7 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
       for (Instruction &I : instructions(const_cast<Function *>(*F)))
         Seen.hold(I);
   });
-  PipelineTuningOptions Tuning;
-  Tuning.SLPVectorization = true;
-  Tuning.LoopUnrolling = !forbidsUnrolling(M);
-  PassBuilder PB(&Machine, Tuning, std::nullopt, &Hooks);
+  PassBuilder PB(&Machine, *HostTuning, std::nullopt, &Hooks);
   PB.registerPipelineEarlySimplificationEPCallback(
       [&](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
         MPM.addPass(Resume(HasResumed));
@@ -268,7 +256,7 @@ SmallVector<Finding> rehearse(const Module &M, OptimizationLevel Level, const Bi
   Context.setDiagnosticHandler(std::make_unique<Silence>());
   Context.setDiscardValueNames(M.getContext().shouldDiscardValueNames());
   std::unique_ptr<Module> Copy = copyInto(Context, M);
-  if (!Machine || !Copy)
+  if (!Machine || !Copy || !HostTuning)
     return {};
   Observer Seen(productsIn(*Copy), IsHeld);
   optimise(*Copy, *Machine, Level, Seen);
@@ -276,6 +264,8 @@ SmallVector<Finding> rehearse(const Module &M, OptimizationLevel Level, const Bi
 }
 
 } // namespace
+
+void registerRehearsal(PassBuilder &PB) { HostTuning = tuningOf(PB); }
 
 // Fills `Found`, which has an entry for each call. The first `AskedCount` calls are asked about, and
 // the others may be settled with them. Returns false if there could be no copy.

@@ -14,19 +14,20 @@ pub enum Rounding {
 }
 
 impl Host {
-    /// Gives the rounding of the first `asked` calls, and of those others that LLVM merges with
-    /// them. `calls` are all that the caller may change.
+    /// Gives the rounding of the `asked` calls, and then of the `others` that the caller may
+    /// change, which are settled only if LLVM merges them with an asked one.
     ///
     /// It optimises a copy of the module, which costs about half a compilation, and a second if a
     /// product is folded. `None` unless the rest of the pipeline is known: that of `-O2` or `-O3`,
     /// with no linker to follow.
-    pub fn rehearse(&self, calls: &[Value], asked: usize) -> Option<Vec<Rounding>> {
-        if !self.optimises_for_speed() || self.is_for_lto || asked > calls.len() {
+    pub fn rehearse(&self, asked: &[Value], others: &[Value]) -> Option<Vec<(Value, Rounding)>> {
+        if !self.optimises_for_speed() || self.is_for_lto {
             return None;
         }
+        let calls = [asked, others].concat();
         let mut found = vec![Rounding::Unsettled; calls.len()];
         let (module, sites, into) = (self.module().0, calls.as_ptr().cast(), found.as_mut_ptr());
-        ffi!(bridge::docc_rehearse(module, self.speed_level, sites, into, calls.len(), asked))
-            .then_some(found)
+        ffi!(bridge::docc_rehearse(module, self.speed_level, sites, into, calls.len(), asked.len()))
+            .then(|| calls.into_iter().zip(found).collect())
     }
 }

@@ -14,12 +14,11 @@ pub fn settle(host: &Host, functions: &[Function], may_gain: impl FnOnce() -> bo
     let module = host.module();
     let mut fusing = functions.to_vec();
     fusing.retain(|&function| docc_builtins::host_fuses(module, function));
-    let (mut calls, others) = docc_lift::stored_and_other_products(module, &fusing);
-    let asked = calls.len();
-    calls.extend(others);
-    let found = if asked > 0 && may_gain() { host.rehearse(&calls, asked) } else { None };
+    let (stored, others) = docc_lift::stored_and_other_products(module, &fusing);
+    let found =
+        if !stored.is_empty() && may_gain() { host.rehearse(&stored, &others) } else { None };
     let mut changed = Vec::new();
-    for (call, found) in calls.into_iter().zip(found.unwrap_or_default()) {
+    for (call, found) in found.unwrap_or_default() {
         let operands = call.operands();
         match found {
             Rounding::Once => {
