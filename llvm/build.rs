@@ -23,8 +23,17 @@ fn main() {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-isystem", &llvm_config("--includedir")])
         .files(
-            ["device", "divisions", "forwarding", "host", "ir", "late_constants", "rehearsal"]
-                .map(|name| format!("bridge/{name}.cpp")),
+            [
+                "device",
+                "divisions",
+                "forwarding",
+                "host",
+                "ir",
+                "late_constants",
+                "rehearsal",
+                "rounded_products",
+            ]
+            .map(|name| format!("bridge/{name}.cpp")),
         )
         .compile("docc-bridge");
     println!("cargo:rustc-link-search=native={}", llvm_config("--libdir"));

@@ -145,6 +145,50 @@ fn the_rehearsal_unrolls_only_if_clang_does() {
     }
 }
 
+/// Each count is the last, or nearly, at which clang unrolls the loop in full.
+#[test]
+fn a_rounded_product_does_not_keep_its_loop_from_being_unrolled() {
+    let stages = "static void ramp(struct rates *own) {
+          FOR(i, 0, TRIPS) {
+            x[i] = own->heat * .95275 + y[i + 9];
+            own->heat += .94933;
+            x[i + 64] = i * .3713 + y[i];
+          }
+        }
+        __attribute__((noinline)) void run(void) { struct rates own = {.68328}; ramp(&own); }";
+    for flags in [["-O2", "-DTRIPS=12"], ["-O3", "-DTRIPS=23"], ["-O3", "-DTRIPS=24"]] {
+        check_beside_a_region(stages, "run();", &flags);
+    }
+}
+
+/// The pragma lets LLVM reorder the sum, if the loop lasts until it vectorises.
+#[test]
+fn nor_does_it_leave_one_to_the_vectoriser() {
+    let stages = r#"static void ramp(struct rates *own) {
+          #pragma clang loop vectorize(enable)
+          FOR(i, 0, 40) { x[i + 64] = own->cool * .95275 + y[i + 9]; own->cool += .94933; }
+        }
+        __attribute__((noinline)) void run(void) {
+          struct rates own = {.63331, .68328};
+          ramp(&own); own.cool = .95488; ramp(&own);
+        }"#;
+    check_beside_a_region(stages, "run();", &["-O3"]);
+}
+
+#[test]
+fn the_rehearsal_instruments_as_clang_does() {
+    let stages = "static void ramp(struct rates *own) {
+          FOR(i, 0, 16) { x[i] += own->heat * .2798 + y[i]; own->heat += .11406; }
+        }
+        __attribute__((noinline)) void run(void) {
+          struct rates own = {.26349};
+          ramp(&own); own.heat = .62631; ramp(&own);
+        }";
+    let profiles = tempfile::tempdir().unwrap();
+    let instrument = format!("-fprofile-generate={}", profiles.path().display());
+    check_beside_a_region(stages, "run();", &["-O3", &instrument]);
+}
+
 #[test]
 fn a_pragma_against_unrolling_holds_for_its_own_loop_alone() {
     // No other loop here has metadata, so the file looks as it would under `-fno-unroll-loops`.

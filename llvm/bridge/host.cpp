@@ -51,6 +51,7 @@ void registerDivisionHoisting(PassBuilder &PB);
 void registerForwarding(PassBuilder &PB);
 void registerLateConstants(PassBuilder &PB);
 void registerRehearsal(PassBuilder &PB);
+void registerRoundedProducts(PassBuilder &PB);
 
 extern "C" {
 
@@ -69,6 +70,7 @@ void docc_register_callbacks(PassBuilder &PB) {
   registerForwarding(PB);
   registerLateConstants(PB);
   registerRehearsal(PB);
+  registerRoundedProducts(PB);
 }
 
 const char *docc_flag(unsigned Index) {

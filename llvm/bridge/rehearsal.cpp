@@ -196,19 +196,26 @@ std::unique_ptr<TargetMachine> machineFor(const Module &M) {
   return Machine;
 }
 
-// PassBuilder keeps its tuning private, and the IR does not show flags such as `-fno-unroll-loops`.
-// C++ lets an explicit instantiation name a private member, and checks its type.
-const PipelineTuningOptions &tuningOf(const PassBuilder &PB);
-template <PipelineTuningOptions PassBuilder::*Member> struct TuningReader {
-  friend const PipelineTuningOptions &tuningOf(const PassBuilder &PB) { return PB.*Member; }
+struct Options {
+  PipelineTuningOptions Tuning;
+  std::optional<PGOOptions> Profiling;
 };
-template struct TuningReader<&PassBuilder::PTO>;
 
-// Of the pipeline that this thread has built last.
-thread_local std::optional<PipelineTuningOptions> HostTuning;
+// PassBuilder keeps these private, and the IR does not show flags such as `-fno-unroll-loops`.
+// C++ lets an explicit instantiation name private members, and checks their types.
+Options optionsOf(const PassBuilder &PB);
+template <PipelineTuningOptions PassBuilder::*Tuning,
+          std::optional<PGOOptions> PassBuilder::*Profiling>
+struct OptionsReader {
+  friend Options optionsOf(const PassBuilder &PB) { return {PB.*Tuning, PB.*Profiling}; }
+};
+template struct OptionsReader<&PassBuilder::PTO, &PassBuilder::PGOOpt>;
 
-// clang's own PassBuilder would run every plugin's passes a second time. This one has its tuning,
-// but no profile.
+// Of the last PassBuilder on this thread to register docc, which precedes any run of docc's pass.
+thread_local Options HostOptions;
+
+// clang's own PassBuilder would run every plugin's passes a second time. This one has its options,
+// but not the passes that clang adds, such as the sanitizers'.
 void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observer &Seen) {
   bool HasResumed = false;
   PassInstrumentationCallbacks Hooks;
@@ -230,7 +237,7 @@ void optimise(Module &M, TargetMachine &Machine, OptimizationLevel Level, Observ
       for (Instruction &I : instructions(const_cast<Function *>(*F)))
         Seen.hold(I);
   });
-  PassBuilder PB(&Machine, *HostTuning, std::nullopt, &Hooks);
+  PassBuilder PB(&Machine, HostOptions.Tuning, HostOptions.Profiling, &Hooks);
   PB.registerPipelineEarlySimplificationEPCallback(
       [&](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
         MPM.addPass(Resume(HasResumed));
@@ -256,7 +263,7 @@ SmallVector<Finding> rehearse(const Module &M, OptimizationLevel Level, const Bi
   Context.setDiagnosticHandler(std::make_unique<Silence>());
   Context.setDiscardValueNames(M.getContext().shouldDiscardValueNames());
   std::unique_ptr<Module> Copy = copyInto(Context, M);
-  if (!Machine || !Copy || !HostTuning)
+  if (!Machine || !Copy)
     return {};
   Observer Seen(productsIn(*Copy), IsHeld);
   optimise(*Copy, *Machine, Level, Seen);
@@ -265,7 +272,7 @@ SmallVector<Finding> rehearse(const Module &M, OptimizationLevel Level, const Bi
 
 } // namespace
 
-void registerRehearsal(PassBuilder &PB) { HostTuning = tuningOf(PB); }
+void registerRehearsal(PassBuilder &PB) { HostOptions = optionsOf(PB); }
 
 // Fills `Found`, which has an entry for each call. The first `AskedCount` calls are asked about, and
 // the others may be settled with them. Returns false if there could be no copy.

@@ -3,7 +3,10 @@
 //! LLVM rounds a product of two constants before adding to it, and fuses any other. Regions make it
 //! learn more of what is in memory in some places, and less in others.
 
-use docc_llvm::{Builder, Function, Host, Opcode, Rounding, Value};
+use docc_llvm::{Attribute, AttributeSlot, Builder, Function, Host, Opcode, Rounding, Value};
+
+/// On a call whose product is rounded first. See `llvm/bridge/rounded_products.cpp`.
+const ROUNDS_TWICE: &str = "docc-rounds-twice";
 
 /// The calls that were changed, each with the operands that it had.
 pub struct Settled(Vec<(Value, Vec<Value>)>);
@@ -39,12 +42,14 @@ fn round_product(call: Value) {
     call.set_operand(0, builder.binary(Opcode::LLVMFMul, call.operand(0), call.operand(1)));
     let one = builder.cast(Opcode::LLVMSIToFP, builder.index(1), call.ty());
     call.set_operand(1, one);
+    call.add_call_attribute(AttributeSlot::Function, &Attribute::text(ROUNDS_TWICE, ""));
 }
 
 impl Settled {
     /// For a file that has gained no region, and so must be as clang left it.
     pub fn undo(self) {
         for (call, operands) in self.0 {
+            call.remove_attribute(ROUNDS_TWICE);
             let first = call.operand(0);
             (0..).zip(&operands).for_each(|(at, &operand)| call.set_operand(at, operand));
             if first != operands[0] && !first.is_constant() {
