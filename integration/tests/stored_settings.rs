@@ -145,6 +145,14 @@ fn the_rehearsal_unrolls_only_if_clang_does() {
     }
 }
 
+#[test]
+fn a_product_is_rounded_even_if_a_region_hides_its_setting() {
+    let stages = "static void add(double *to, int n) { FOR(i, 0, n) to[i] = to[i] / 3 + b[i]; }";
+    let calls = "set->dt = .8359f; add(y, n);
+        FOR(i, 1, n) x[i] = x[i - 1] / 1024 + (set->dt * .5309 + y[i]);";
+    check_beside_a_region(stages, calls, &[]);
+}
+
 /// Each count is the last, or nearly, at which clang unrolls the loop in full.
 #[test]
 fn a_rounded_product_does_not_keep_its_loop_from_being_unrolled() {

@@ -46,7 +46,7 @@ struct JoinProducts : PassInfoMixin<JoinProducts> {
   }
 };
 
-// By now LLVM has folded them, except where a region hid a factor.
+// By now LLVM has folded them, except where a region hid a factor. Vectorising would drop the mark.
 struct SplitProducts : PassInfoMixin<SplitProducts> {
   static StringRef name() { return "docc-split-products"; }
   static bool isRequired() { return true; }
